@@ -1,0 +1,29 @@
+"""Vibration-based damage detection under a changing climate."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from shmlib.monitor import Monitor
+    from shmlib.records import read_record
+
+__all__ = ["Monitor", "read_record"]
+
+_HOMES = {"Monitor": "monitor", "read_record": "records"}
+_PACKAGES = {
+    *("records", "datasets", "structures", "climate"),
+    *("detectors", "transfer", "monitor", "evaluation", "plots", "book"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that `import shmlib` and `shmlib --help` answer at once.
+    if name in _HOMES:
+        return getattr(import_module(f"shmlib.{_HOMES[name]}"), name)
+    if name in _PACKAGES:
+        return import_module(f"shmlib.{name}")
+    raise AttributeError(f"module 'shmlib' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*_HOMES, *_PACKAGES})

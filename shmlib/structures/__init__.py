@@ -1,0 +1,1 @@
+"""Models of structures: what their frequencies do under given weather."""
