@@ -1,0 +1,9 @@
+"""Records: tables of natural frequencies in time, and reading them from users' files.
+
+A record is a frame indexed by ``time``, with ``f1``, ``f2``, ... in Hz and optionally
+``temperature`` in °C and ``humidity`` in percent.
+"""
+
+from shmlib.records.columns import modes
+
+__all__ = ["modes"]
