@@ -1,0 +1,34 @@
+"""Damage detectors, and the thresholds and alarm rules that work with any of them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from shmlib.detectors.base import Detector
+    from shmlib.detectors.baselines import FactorAnalysis, GaussianMixture, KernelPCA, Mahalanobis
+    from shmlib.detectors.gplvm import DomainAdaptiveGPLVM
+
+__all__ = [
+    "Detector",
+    "DomainAdaptiveGPLVM",
+    "FactorAnalysis",
+    "GaussianMixture",
+    "KernelPCA",
+    "Mahalanobis",
+]
+
+# Loaded on first use: scikit-learn takes a second to import, and alarm rules do not need it.
+_MODULES = {
+    "Detector": "base",
+    "DomainAdaptiveGPLVM": "gplvm",
+    "FactorAnalysis": "baselines",
+    "GaussianMixture": "baselines",
+    "KernelPCA": "baselines",
+    "Mahalanobis": "baselines",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
