@@ -1,0 +1,32 @@
+title: Damage detection in a changing climate
+author: The shmlib contributors
+copyright: "2027"
+only_build_toc_files: true
+exclude_patterns: [.venv, .venv/**, _build, tests, shmlib, notebooks/assignments]
+
+# For `jupyter-book build .`; `shmlib book` executes the chapters itself, in parallel.
+# The execution cache is not used, because it does not notice changes to shmlib.
+execute:
+  execute_notebooks: force
+  timeout: 900
+  stderr_output: warn
+
+parse:
+  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
+
+sphinx:
+  extra_extensions:
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+    - sphinx-mathjax-offline
+  config:
+    nb_execution_raise_on_error: true
+    myst_heading_anchors: 3
+    html_static_path: [book/_static]
+    html_css_files: [book.css]
+    autodoc_member_order: bysource
+    autodoc_typehints: none
+    html_theme_options:
+      home_page_in_toc: true
+      use_fullscreen_button: false
+      navigation_with_keys: false

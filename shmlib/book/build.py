@@ -1,0 +1,117 @@
+"""Building the book: every chapter afresh, in a scratch folder, then the site."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import yaml
+
+from shmlib.book import chapters
+from shmlib.book.chapters import ChapterFailed
+from shmlib.bundled import ROOT
+
+# Started first, so that no core idles while one of them finishes.
+SLOWEST = ("ensemble", "benchmark")
+# Lists the files of a built site: the only ones that the next build may remove.
+MANIFEST = ".shmlib-site"
+MAX_WORKERS = 6
+
+
+def build(out: Path, only: Sequence[str] = (), source: Path = ROOT) -> Path:
+    """Execute the chapters and compile them. A failed build leaves ``out`` as it was.
+
+    Args:
+        out: The site's folder: new, empty, or holding an earlier build.
+        only: Chapters to preview on their own. By default, the whole book.
+        source: The folder with ``_config.yml``, ``_toc.yml``, ``book`` and ``notebooks``.
+
+    Returns:
+        The path of ``index.html``.
+    """
+    if out.exists() and not (out / MANIFEST).exists() and (out.is_file() or any(out.iterdir())):
+        raise ValueError(f"{out} holds files that are not a built book. Choose another --out.")
+    notebooks = [chapters.find(name) for name in only] or [*source.glob("notebooks/*.ipynb")]
+    with TemporaryDirectory(prefix="shmlib-book-") as scratch:
+        stage = Path(scratch)
+        _stage(source, stage, preview=notebooks if only else [])
+        _execute_all(notebooks, stage / "notebooks")
+        print("Compiling the site", flush=True)
+        _compile(stage)
+        _publish(stage / "_build" / "html", out)
+    return out / "index.html"
+
+
+def _stage(source: Path, stage: Path, preview: list[Path]) -> None:
+    shutil.copytree(source / "book", stage / "book", copy_function=shutil.copyfile)
+    config = yaml.safe_load((source / "_config.yml").read_text(encoding="utf-8"))
+    toc = yaml.safe_load((source / "_toc.yml").read_text(encoding="utf-8"))
+    config["execute"]["execute_notebooks"] = "off"
+    if preview:
+        first, *others = (f"notebooks/{notebook.stem}" for notebook in preview)
+        toc = {"format": "jb-book", "root": first}
+        if others:
+            toc["chapters"] = [{"file": file} for file in others]
+        config["sphinx"]["config"]["suppress_warnings"] = ["myst.xref_missing", "ref"]
+    (stage / "_config.yml").write_text(yaml.safe_dump(config), encoding="utf-8")
+    (stage / "_toc.yml").write_text(yaml.safe_dump(toc), encoding="utf-8")
+
+
+def _execute_all(notebooks: list[Path], folder: Path) -> None:
+    order = sorted(notebooks, key=lambda path: (path.stem not in SLOWEST, path.stem))
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_WORKERS)) as pool:
+        running = {pool.submit(_execute, path, folder / path.name): path for path in order}
+        try:
+            for count, done in enumerate(as_completed(running), start=1):
+                seconds, name = done.result(), running[done].stem
+                print(f"[{count}/{len(order)}] {name} ({seconds:.0f} s)", flush=True)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _execute(notebook: Path, out: Path) -> float:
+    start = time.perf_counter()
+    # One thread each: the chapters already share the cores.
+    threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+    run = subprocess.run(
+        [sys.executable, "-m", "shmlib", "run", notebook, "--out", out],
+        env=os.environ | threads,
+        capture_output=True,
+        text=True,
+    )
+    if run.returncode:
+        raise ChapterFailed(
+            f"The book was not built: {notebook.stem} failed.\n{run.stderr.strip()}"
+        )
+    return time.perf_counter() - start
+
+
+def _compile(stage: Path) -> None:
+    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]
+    run = subprocess.run(
+        [*command, "build", stage, "--warningiserror", "--keep-going", "--quiet"],
+        env=os.environ | {"NO_COLOR": "1"},
+        capture_output=True,
+        text=True,
+    )
+    if run.returncode:
+        lines = run.stderr.replace(f"{stage}{os.sep}", "").splitlines()
+        faults = [line for line in lines if "WARNING:" in line or "ERROR:" in line] or lines
+        raise ChapterFailed("\n".join(["The book was not built: Sphinx objected.", *faults]))
+
+
+def _publish(site: Path, out: Path) -> None:
+    (site / ".nojekyll").touch()  # GitHub Pages would hide _static
+    files = [path.relative_to(site).as_posix() for path in site.rglob("*") if path.is_file()]
+    manifest = out / MANIFEST
+    for name in manifest.read_text(encoding="utf-8").splitlines() if manifest.exists() else []:
+        if (out / name).resolve().is_relative_to(out.resolve()):
+            (out / name).unlink(missing_ok=True)
+    out.mkdir(parents=True, exist_ok=True)
+    manifest.write_text("\n".join(sorted(files)), encoding="utf-8")
+    shutil.copytree(site, out, dirs_exist_ok=True)

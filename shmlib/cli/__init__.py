@@ -1,0 +1,36 @@
+"""The ``shmlib`` command. Each subcommand is a module with ``add_parser`` and ``run``."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+
+from shmlib.book.chapters import ChapterFailed
+
+COMMANDS = ("book", "run", "fetch", "monitor", "download", "assignments")
+
+
+def parser() -> argparse.ArgumentParser:
+    """The parser of the whole command line."""
+    top = argparse.ArgumentParser(
+        prog="shmlib", description="Vibration-based damage detection under a changing climate."
+    )
+    commands = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        if find_spec(f"shmlib.cli.{name}"):
+            import_module(f"shmlib.cli.{name}").add_parser(commands)
+    return top
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. Bad input gets a message, not a traceback."""
+    args = parser().parse_args(argv)
+    try:
+        return args.run(args)
+    except (ValueError, OSError, ChapterFailed) as error:
+        print(f"shmlib: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("shmlib: interrupted", file=sys.stderr)
+        return 130
