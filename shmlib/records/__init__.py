@@ -5,5 +5,7 @@ A record is a frame indexed by ``time``, with ``f1``, ``f2``, ... in Hz and opti
 """
 
 from shmlib.records.columns import modes
+from shmlib.records.reader import read_record
+from shmlib.records.tables import read_table
 
-__all__ = ["modes"]
+__all__ = ["modes", "read_record", "read_table"]

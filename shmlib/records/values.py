@@ -1,0 +1,74 @@
+"""Reading numbers, and keeping count of those that had to be set aside."""
+
+import pandas as pd
+
+from shmlib.records import columns
+
+_MISSING_WORDS = r"|[-–—.?*/]+|n\.?/?a\.?n?|n\.?d\.?|null|none|nil|missing|\\n|[+-]?inf|#.*"
+_MISSING_CODES = [sign * code for sign in (1, -1) for code in (999, 999.9, 6999, 7999, 9999, 99999)]
+_PLAUSIBLE = {"temperature": (-70, 100), "air_temperature": (-70, 100), "humidity": (0, 105)}
+
+
+def read_values(text: pd.Series, quantity: str, notes: list[str]) -> pd.Series:
+    """Turn one column into numbers, NaN where a value is missing or cannot be right.
+
+    Args:
+        text: The cells, named by their heading and indexed by row number.
+        quantity: The record's name for the column, such as ``f1`` or ``temperature``.
+        notes: Gets a sentence for each kind of value that is set aside.
+    """
+    values = pd.to_numeric(text, errors="coerce").astype(float)
+    rest = text[values.isna()]
+    codes, written = pd.factorize(rest)
+    cleaned = written.str.replace("−", "-").str.replace(r"(?i)^'|\s*(hz|°\s?c|%)$", "", regex=True)
+    numbers = pd.to_numeric(cleaned.str.replace(",", "."), errors="coerce").astype(float)
+    values[rest.index] = numbers[codes].to_numpy()
+    _check_one_decimal_mark(text, rest.index[(numbers.notna() & cleaned.str.contains(","))[codes]])
+    unreadable = numbers.isna() & ~cleaned.str.fullmatch(_MISSING_WORDS, case=False)
+
+    values = values.mask(values.isin([*_MISSING_CODES, -99, -99.9, float("inf"), -float("inf")]))
+    if quantity.endswith("temperature"):
+        values = columns.in_celsius(values, text.name)
+    if quantity in _PLAUSIBLE:
+        low, high = _PLAUSIBLE[quantity]
+        wrong, why = (values < low) | (values > high), f"outside {low} to {high}"
+    else:
+        wrong, why = (values <= 0) | (values > 1e6), "zero, negative or beyond any frequency"
+    values = values.mask(wrong)
+
+    for bad, reason in ((rest[unreadable[codes]], "not a number"), (text[wrong], why)):
+        if len(bad) and not values.count():
+            raise ValueError(
+                f"column {text.name!r} is {reason} throughout ({first(bad)}): "
+                "correct it, or choose the columns with --modes, --temperature or --humidity"
+            )
+        if len(bad):
+            notes.append(
+                f"Set aside {counted(len(bad), 'value')} of {text.name!r}: {reason} ({first(bad)})."
+            )
+    return values
+
+
+def first(cells: pd.Series) -> str:
+    """Point to the first of some cells, for a message."""
+    return f"first {cells.iloc[0][:40]!r} in row {cells.index[0]}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _check_one_decimal_mark(text: pd.Series, with_comma: pd.Index) -> None:
+    # Beside a decimal point, the comma of 1,234 may group thousands, and the other way round.
+    if with_comma.empty:
+        return
+    with_point = text[text.str.match(r"-?\d+\.\d")]
+    grouped = text[text.str.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}")] if len(with_point) else text[:0]
+    if (
+        with_comma.isin(grouped.index).all()
+        or 0 < len(with_point) == with_point.isin(grouped).sum()
+    ):
+        raise ValueError(
+            f"column {text.name!r} has both commas ({first(text[with_comma])}) and points "
+            f"({first(with_point)}): use one decimal mark and no thousands separator"
+        )
