@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import pdist
-from sklearn import covariance, decomposition, kernel_approximation, mixture
+from sklearn import cluster, covariance, decomposition, kernel_approximation, mixture
 from sklearn.metrics.pairwise import rbf_kernel
 
 from shmlib.detectors.base import Detector, chunks
@@ -94,7 +94,7 @@ class GaussianMixture(_Baseline):
 class FactorAnalysis(_Baseline):
     """Squared prediction error of a linear factor model, with a g·χ² limit.
 
-    This is the baseline of the climate paper's Table 1. The error is in the units of the rows.
+    This is the baseline of the climate paper's Table 1. The error is in standardised units.
 
     Args:
         factors: The number of hidden causes, fewer than the modes. By default BIC chooses it.
@@ -133,7 +133,7 @@ class FactorAnalysis(_Baseline):
     def _score(self, rows: np.ndarray) -> np.ndarray:
         points = self._standardised(rows)
         residual = points - self.model_.transform(points) @ self.model_.components_
-        return np.square(residual * self.scale_).sum(axis=1)
+        return np.square(residual).sum(axis=1)
 
     def _limit(self, rows: np.ndarray) -> float:
         return scaled_chi_square_limit(self._score_in_chunks(rows), self.alpha)
@@ -174,14 +174,17 @@ class KernelPCA(_Baseline):
         if not 0 < self.variance < 1 or (self.width is not None and not self.width > 0):
             raise ValueError("kernel PCA needs a positive width, and a variance between 0 and 1")
         rows = len(standardised)
-        chosen = np.random.default_rng(self.random_state).permutation(rows)[:LANDMARKS]
-        distances = pdist(np.unique(standardised[chosen], axis=0))
-        self.width_ = self.width or float(np.median(distances))
+        size = min(rows, LANDMARKS)
+        sample = np.random.default_rng(self.random_state).choice(standardised, size, replace=False)
+        distances = pdist(sample)
+        self.width_ = self.width or float(np.median(distances[distances > 0]))
+        # Rows far apart span the rare conditions too, which a random sample would miss.
+        landmarks, _ = cluster.kmeans_plusplus(standardised, size, random_state=self.random_state)
         self.basis_ = kernel_approximation.Nystroem(
-            gamma=0.5 / self.width_**2, n_components=len(chosen), random_state=self.random_state
-        ).fit(standardised[chosen])
+            gamma=0.5 / self.width_**2, n_components=size, random_state=self.random_state
+        ).fit(landmarks)
 
-        centre, moment = np.zeros(len(chosen)), np.zeros((len(chosen), len(chosen)))
+        centre, moment = np.zeros(size), np.zeros((size, size))
         for features in map(self.basis_.transform, chunks(standardised)):
             centre += features.sum(axis=0) / rows
             moment += features.T @ features / rows
