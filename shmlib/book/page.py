@@ -17,7 +17,6 @@ from IPython.display import HTML, display
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from myst_nb import glue
-from PIL import Image
 
 from shmlib.plots import use_style
 
@@ -66,12 +65,10 @@ def figure(
     label = _label(origin)
     colour = "#B34700" if "simulated" in label.lower() else "#666666"
     whole.text(1, 0, label, ha="right", va="top", size=9, style="italic", color=colour)
-    drawn, packed = io.BytesIO(), io.BytesIO()
-    whole.savefig(drawn, dpi=130, bbox_inches="tight", pil_kwargs={"compress_level": 0})
+    drawn = io.BytesIO()
+    whole.savefig(drawn, format="png", dpi=120, bbox_inches="tight")
     plt.close(whole)
-    # A palette cuts the page's weight to a third.
-    Image.open(drawn).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE).save(packed, "png")
-    image = base64.b64encode(packed.getvalue()).decode()
+    image = base64.b64encode(drawn.getvalue()).decode()
     _show(
         f'<figure class="result"><img alt="{escape(alt)}" style="max-width:100%" '
         f'src="data:image/png;base64,{image}">{_caption(caption, label)}</figure>',
@@ -126,7 +123,8 @@ def finding(name: str, *, claim: str, published: str, ours: str, verdict: str, o
     details = "".join(f"<dt>{key}</dt><dd>{escape(text)}</dd>" for key, text in rows.items())
     _show(
         f'<div class="finding {verdict.replace(" ", "-")}"><p><span class="verdict">'
-        f"{verdict.capitalize()}</span> <strong>{escape(claim)}</strong></p><dl>{details}</dl></div>",
+        f"{verdict.capitalize()}</span> <strong>{escape(claim)}</strong></p>"
+        f"<dl>{details}</dl></div>",
         name,
     )
 

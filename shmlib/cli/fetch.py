@@ -39,7 +39,8 @@ def run(args: argparse.Namespace) -> int:
     if absent:
         raise ConnectionError(
             f"{len(absent)} of {len(cache.registered())} files are still absent or damaged. Run "
-            f"`shmlib fetch` again, or copy them by hand as listed in {cache.DATA / 'registry.tsv'}."
+            "`shmlib fetch` again, or copy them by hand from the addresses in "
+            f"{cache.DATA / 'registry.tsv'}."
         )
     print("All files are in the cache.")
     return 0
