@@ -1,0 +1,141 @@
+"""The interface of a domain adaptation, and the linear ones that JDA has to beat."""
+
+from abc import ABC, abstractmethod
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import fractional_matrix_power
+from scipy.spatial import KDTree
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from shmlib.detectors.base import Rows
+from shmlib.records import modes
+
+DOMAINS = ("source", "target")
+MATCHED_ROWS = 25
+
+
+class Adaptation(BaseEstimator, ABC):
+    """Maps the readings of two structures into one space, where one detector serves both."""
+
+    def fit(self, source: Rows, target: Rows) -> Self:
+        """Learn the map from healthy rows of both structures.
+
+        Args:
+            source: Shape (rows, modes). Of a record, only ``f1``, ``f2``, ... are mapped.
+            target: Shape (rows, modes), with the same modes in the same order.
+        """
+        matrices = paired(source, target)
+        self.modes_ = modes(source) if isinstance(source, pd.DataFrame) else []
+        self.n_features_in_ = matrices[0].shape[1]
+        self.maps_ = dict(zip(DOMAINS, map(self._affine_map, matrices), strict=True))
+        return self
+
+    def transform(self, rows: Rows, domain: str = "target") -> np.ndarray:
+        """Map rows of shape (rows, modes) or (modes,) from the "source" or "target" domain."""
+        check_is_fitted(self, msg="%(name)s is not fitted; call fit(source, target) first")
+        if domain not in DOMAINS:
+            raise ValueError(f"domain must be 'source' or 'target', not {domain!r}")
+        matrix = frequencies(rows, self.modes_)
+        if matrix.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"the map was fitted on {self.n_features_in_} modes, but these rows have "
+                f"{matrix.shape[1]}; give the same modes, one in each column"
+            )
+        centre, stretch = self.maps_[domain]
+        return (matrix - centre) @ stretch
+
+    @abstractmethod
+    def _affine_map(self, healthy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What to subtract from one domain's rows, and the matrix to multiply them by."""
+
+
+class NoAdaptation(Adaptation):
+    """Leaves the frequencies in Hz: the transfer paper's "original feature space"."""
+
+    def _affine_map(self, healthy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return np.zeros(healthy.shape[1]), np.eye(healthy.shape[1])
+
+
+class Standardisation(Adaptation):
+    """Gives every mode of each structure zero mean and unit variance while it is healthy."""
+
+    def _affine_map(self, healthy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return healthy.mean(axis=0), np.diag(1 / healthy.std(axis=0))
+
+
+class CovarianceAlignment(Adaptation):
+    """Standardises each structure and then whitens it, so that the correlations agree too."""
+
+    def _affine_map(self, healthy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        correlation = np.atleast_2d(np.corrcoef(healthy, rowvar=False))
+        if np.linalg.matrix_rank(correlation, tol=1e-10) < len(correlation):
+            raise ValueError(
+                "covariance alignment needs more rows than modes, and no mode that copies "
+                "others; give more readings or use Standardisation"
+            )
+        whiten = fractional_matrix_power(correlation, -0.5).real
+        return healthy.mean(axis=0), whiten / healthy.std(axis=0)[:, None]
+
+
+class RatioAlignment(Adaptation):
+    """Expresses each structure's frequencies as percentages away from its own mean.
+
+    Only the means are learnt from the target, so a few readings suffice. The scatter and the
+    seasons are borrowed. If both records have a ``temperature``, the source's mean is taken
+    at the target's temperatures, so that a winter is not mistaken for a whole year.
+    """
+
+    def fit(self, source: Rows, target: Rows) -> Self:
+        """Learn each structure's mean from its healthy rows, of shape (rows, modes)."""
+        super().fit(source, target)
+        theirs, ours = temperatures(source), temperatures(target)
+        known = np.isfinite(theirs)
+        if known.any() and np.isfinite(ours).any():
+            count = int(np.clip(known.sum() // 10, 1, MATCHED_ROWS))
+            _, nearest = KDTree(theirs[known, None]).query(ours[np.isfinite(ours), None], count)
+            self.maps_["source"] = self._affine_map(frequencies(source)[known][nearest.ravel()])
+        return self
+
+    def _affine_map(self, healthy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        mean = healthy.mean(axis=0)
+        if (mean <= 0).any():
+            raise ValueError("ratios need positive frequencies; give them in Hz, not centred")
+        return mean, np.diag(100 / mean)
+
+
+def frequencies(rows: Rows, names: list[str] | None = None) -> np.ndarray:
+    """The frequency columns of a record, or an array as it stands, as a finite matrix."""
+    if isinstance(rows, pd.DataFrame):
+        rows = rows.reindex(columns=names or modes(rows) or rows.columns)
+    matrix = np.atleast_2d(np.asarray(rows, dtype=float))
+    if matrix.ndim != 2 or not matrix.shape[1] or not np.isfinite(matrix).all():
+        raise ValueError("expected finite frequencies of shape (rows, modes); drop rows with gaps")
+    return matrix
+
+
+def temperatures(rows: Rows) -> np.ndarray:
+    """A record's temperatures, which may have gaps; empty if it has none."""
+    if isinstance(rows, pd.DataFrame) and "temperature" in rows:
+        return rows["temperature"].to_numpy(dtype=float)
+    return np.empty(0)
+
+
+def paired(source: Rows, target: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """The frequencies of two structures, once they are known to be comparable."""
+    first, second = frequencies(source), frequencies(target)
+    names = [modes(rows) for rows in (source, target) if isinstance(rows, pd.DataFrame)]
+    if first.shape[1] != second.shape[1] or len({tuple(each) for each in names if each}) > 1:
+        raise ValueError(
+            f"the source's {first.shape[1]} modes are not the target's {second.shape[1]}; "
+            "keep only the modes that they share, under the same names"
+        )
+    for domain, matrix in zip(DOMAINS, (first, second), strict=True):
+        if len(matrix) < 2 or not np.ptp(matrix, axis=0).all():
+            raise ValueError(
+                f"a mode never changes in the {domain}'s {len(matrix)} healthy rows; "
+                "give more readings, or leave that mode out"
+            )
+    return first, second
