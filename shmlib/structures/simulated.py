@@ -65,7 +65,7 @@ def simulate_record(
     structure, weather, errors = np.random.default_rng(seed).spawn(3)
     time = pd.date_range(start, periods=rows, freq=step, name="time", unit="us")
 
-    season = -np.cos(2 * np.pi * (time.dayofyear.to_numpy() - 15) / 365.25)
+    season = -np.cos(2 * np.pi * (time.day_of_year.to_numpy() - 15) / 365.25)
     daytime = -np.cos(2 * np.pi * (time.hour.to_numpy() - 3) / 24)
     spells = _drift(weather, (rows, 2), step / (4 * DAY))
     temperature = 10 + 9 * season + 3 * daytime + 3.5 * spells[:, 0]
