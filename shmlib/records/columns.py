@@ -30,6 +30,7 @@ _HARMLESS = _vocabulary(
 _TEMPERATURE = _vocabulary("temp temperature temperatur temperatura t tc degc degf celsius")
 _AIR = _vocabulary("air tair ta ambient amb outdoor outside lufttemperatur")
 _HUMIDITY = _vocabulary("humidity hum rh relhum hurs feuchte luftfeuchte humidite humedad umidade")
+_UNITS = _vocabulary("hz ts deg c degc")
 _NOT_WEATHER = _vocabulary(
     "panel p ptemp logger battery batt cpu board internal dew std sd min max flag qc id s ms "
     "gradient diff delta absolute specific"
@@ -57,7 +58,7 @@ def is_time(heading: str) -> bool:
 def is_known(heading: str) -> bool:
     """Whether a cell reads like the heading of a time, a frequency or the weather."""
     tests = (is_time, _is_frequency, _is_mode_label, _is_temperature, _is_humidity)
-    return words(heading) != ["hz"] and any(test(heading) for test in tests)
+    return not set(words(heading)) <= _UNITS and any(test(heading) for test in tests)
 
 
 def mode_number(heading: str) -> int | None:

@@ -118,7 +118,7 @@ def _open(path: str | Path, named: list[str], time: str, date_order: str, timezo
     if table.empty:
         raise ValueError("the file has no rows of readings under a row of headings")
     headings = times.time_columns(table, time)
-    stamps, in_utc = times.read_times(table[headings], date_order, timezone)
+    stamps, in_utc = times.read_times(table, headings, date_order, timezone)
 
     notes = []
     untimed = table.loc[stamps.isna(), headings[0]]

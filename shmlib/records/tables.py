@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
+from statistics import mode
 
-import charset_normalizer
 import pandas as pd
+from charset_normalizer import from_bytes
 from python_calamine import CalamineError, CalamineWorkbook
 
 MAX_ROWS = 5_000_000
@@ -17,7 +18,7 @@ MAX_MEGABYTES = 400
 MAX_WORKBOOK_MEGABYTES = 50
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "latin_1"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 _SEPARATORS = "\t;|,"  # a tie goes to the earlier one, as commas may be decimal marks
 _TOP_ROWS = 200  # where the headings are looked for
 
@@ -62,7 +63,9 @@ def read_table(path: str | Path, *, is_heading: Callable[[str], bool]) -> pd.Dat
 def _sheets(path: Path) -> list[pd.DataFrame]:
     try:
         with CalamineWorkbook.from_path(path) as book:
-            sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+            sheets = [
+                book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+            ]
             for sheet in sheets:
                 _check_size(sheet.height, sheet.width)
             rows = [sheet.to_python(skip_empty_area=False) for sheet in sheets]
@@ -79,7 +82,8 @@ def _cell_text(value: object) -> str:
 def _text_cells(path: Path) -> pd.DataFrame:
     data = path.read_bytes()
     _check_size(max(data.count(b"\n"), data.count(b"\r")) - 1, 0)
-    text = str(charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best())
+    # Letter statistics mean nothing in a table of numbers, so they get a sample of one character.
+    text = str(from_bytes(data, cp_isolation=_ENCODINGS, steps=1, chunk_size=1).best())
     stream = io.StringIO(text, newline=None)
     top = list(islice(stream, _TOP_ROWS))
     if not text.strip():
@@ -93,7 +97,7 @@ def _text_cells(path: Path) -> pd.DataFrame:
         separator = separator if _rows_in_agreement(widths[separator]) else ","
         width = max(widths[separator])
         _check_size(0, width)
-        return pd.read_csv(
+        cells = pd.read_csv(
             stream,
             sep=separator,
             names=range(width + 1),
@@ -105,6 +109,11 @@ def _text_cells(path: Path) -> pd.DataFrame:
     except (csv.Error, pd.errors.ParserError) as error:
         cause = str(error).split("error: ")[-1].strip()
         raise ValueError(f"not a table ({cause}): check the separators and quotes") from error
+    # A file copied while the logger was writing can end halfway through a number.
+    last = text[max(text.rfind("\n"), text.rfind("\r")) + 1 :].count(separator)
+    if 0 < last < mode(widths[separator]) - 1:
+        cells.iloc[-1, last] = ""
+    return cells
 
 
 def _rows_in_agreement(widths: list[int]) -> int:

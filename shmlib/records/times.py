@@ -58,23 +58,24 @@ def time_columns(table: pd.DataFrame, chosen: str) -> list[str]:
     return found + clocks if dates_only and len(clocks) == 1 else found
 
 
-def read_times(text: pd.DataFrame, date_order: str, timezone: str) -> tuple[pd.Series, bool]:
+def read_times(
+    table: pd.DataFrame, headings: list[str], date_order: str, timezone: str
+) -> tuple[pd.Series, bool]:
     """Turn the one or two columns from :func:`time_columns` into times.
 
     Returns:
         The times, NaT where there is none, and whether they are in UTC. They are if the
         stamps carry an offset or ``timezone`` is given; otherwise they stay as written.
     """
-    stamps = text.iloc[:, 0]
-    counted = _counted_times(stamps)
-    if counted:
+    stamps, *clocks = (table[heading] for heading in headings)
+    if counted := _counted_times(stamps):
         times, in_utc = counted
         offsets = pd.Series(0.0 if in_utc else np.nan, index=stamps.index)
-        if text.shape[1] == 2:
-            times += _clock_times(text.iloc[:, 1])[0]
+        if clocks:
+            times += _clock_times(clocks[0])[0]
     else:
         parts = stamps.str.extract(_STAMP).fillna("")
-        clock, offsets = _clock_times(text.iloc[:, 1] if text.shape[1] == 2 else parts[1])
+        clock, offsets = _clock_times(clocks[0] if clocks else parts[1])
         times = _dates(parts[0], date_order) + clock
     if {"utc", "gmt"} & set(columns.words(stamps.name)) and not re.search("[+-]", stamps.name):
         offsets = offsets.fillna(0.0)
@@ -82,7 +83,8 @@ def read_times(text: pd.DataFrame, date_order: str, timezone: str) -> tuple[pd.S
     local = times.notna() & offsets.isna()
     in_utc = bool(timezone) or not local.any()
     if timezone:
-        times[local] = _to_utc(times[local], timezone)
+        mode = table.get(columns.mode_label(table.columns), pd.Series("", index=table.index))
+        times[local] = _to_utc(times[local], timezone, mode)
     elif local.any() and (times.notna() & ~local).any():
         raise ValueError(f"row {local.idxmax()} has no time zone but others do: give --timezone")
     times -= pd.to_timedelta(offsets.fillna(0.0), unit="min")
@@ -154,19 +156,14 @@ def _clock_times(text: pd.Series) -> tuple[pd.Series, pd.Series]:
     return clock.iloc[codes].set_axis(text.index), offsets.iloc[codes].set_axis(text.index)
 
 
-def _to_utc(times: pd.Series, timezone: str) -> pd.Series:
+def _to_utc(times: pd.Series, timezone: str, mode: pd.Series) -> pd.Series:
     """Convert wall-clock times. The order of the rows tells autumn's repeated hour apart."""
     if len(times) and times.iloc[0] > times.iloc[-1]:
         times = times[::-1]
-    repeated = times[
-        times.dt.tz_localize(zone(timezone), ambiguous="NaT", nonexistent="NaT").isna()
-    ]
-    winter = pd.Series(False, index=times.index)
-    for _, hour in repeated.groupby(repeated.dt.date):
-        steps = hour.diff().dt.total_seconds()
-        # Equal stamps mark the turn of the clock only if they are not one row per mode.
-        turned = steps < 0 if (steps < 0).any() else np.arange(len(hour)) >= len(hour) / 2
-        if (steps < 0).any() or hour.nunique() == 1:
-            winter[hour.index] = np.cumsum(turned) > 0
-    zoned = times.dt.tz_localize(zone(timezone), ambiguous=~winter.to_numpy(), nonexistent="NaT")
+    certain = times.dt.tz_localize(zone(timezone), ambiguous="NaT", nonexistent="NaT").notna()
+    repeated = times[~certain]
+    summer = pd.Series(True, index=times.index)
+    for _, hour in repeated.groupby([repeated.dt.date, mode[repeated.index]]):
+        summer[hour.index] = ~(hour <= hour.shift()).cummax()
+    zoned = times.dt.tz_localize(zone(timezone), ambiguous=summer.to_numpy(), nonexistent="NaT")
     return zoned.dt.tz_convert(None)

@@ -20,7 +20,9 @@ def read_values(text: pd.Series, quantity: str, notes: list[str]) -> pd.Series:
     values = pd.to_numeric(text, errors="coerce").astype(float)
     rest = text[values.isna()]
     codes, written = pd.factorize(rest)
-    cleaned = written.str.replace("−", "-").str.replace(r"(?i)^'|\s*(hz|°\s?c|%)$", "", regex=True)
+    cleaned = written.str.normalize("NFKC").str.replace("−", "-")
+    cleaned = cleaned.str.replace(r"(?i)^'|\s*(hz|°\s?c|%)$", "", regex=True)
+    cleaned = cleaned.str.replace(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2", regex=True)
     numbers = pd.to_numeric(cleaned.str.replace(",", "."), errors="coerce").astype(float)
     values[rest.index] = numbers[codes].to_numpy()
     _check_one_decimal_mark(text, rest.index[(numbers.notna() & cleaned.str.contains(","))[codes]])
@@ -62,13 +64,10 @@ def _check_one_decimal_mark(text: pd.Series, with_comma: pd.Index) -> None:
     # Beside a decimal point, the comma of 1,234 may group thousands, and the other way round.
     if with_comma.empty:
         return
-    with_point = text[text.str.match(r"-?\d+\.\d")]
-    grouped = text[text.str.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}")] if len(with_point) else text[:0]
-    if (
-        with_comma.isin(grouped.index).all()
-        or 0 < len(with_point) == with_point.isin(grouped).sum()
-    ):
+    commas, points = text[with_comma], text[text.str.match(r"-?\d+\.\d")]
+    thousands = r"[1-9]\d{0,2}[.,]\d{3}"
+    if len(points) and any(cells.str.fullmatch(thousands).all() for cells in (commas, points)):
         raise ValueError(
-            f"column {text.name!r} has both commas ({first(text[with_comma])}) and points "
-            f"({first(with_point)}): use one decimal mark and no thousands separator"
+            f"column {text.name!r} has both commas ({first(commas)}) and points "
+            f"({first(points)}): use one decimal mark and no thousands separator"
         )
