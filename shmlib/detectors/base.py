@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from shmlib.detectors.thresholds import check_alpha
 from shmlib.records import modes
 
-Rows = ArrayLike | pd.DataFrame
+Rows: TypeAlias = ArrayLike | pd.DataFrame
 CHUNK_ROWS = 4096
 
 
