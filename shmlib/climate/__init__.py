@@ -1,0 +1,19 @@
+"""Future weather at a site, and the steps from a climate model to a structure's sensors."""
+
+from shmlib.climate.bias import correct_bias
+from shmlib.climate.projection import Site, future_weather, study_site
+from shmlib.climate.readings import ReadingModel, daily_means, map_to_record
+from shmlib.climate.seasons import resample_weather
+from shmlib.datasets.atlas import SCENARIOS
+
+__all__ = [
+    "SCENARIOS",
+    "ReadingModel",
+    "Site",
+    "correct_bias",
+    "daily_means",
+    "future_weather",
+    "map_to_record",
+    "resample_weather",
+    "study_site",
+]
