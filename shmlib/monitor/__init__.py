@@ -1,0 +1,5 @@
+"""The detector recommended for practice, and what an engineer needs around it."""
+
+from shmlib.monitor.monitor import Monitor
+
+__all__ = ["Monitor"]

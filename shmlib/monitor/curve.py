@@ -1,0 +1,184 @@
+"""The healthy curve: where the frequencies lie, and how they scatter, in each state of the weather.
+
+The state is one number: the temperature, or a stand-in for it. The curve is made of straight lines
+with a few bends, and is kept as a table over the state. Frequencies arrive here as
+``100 ln(f / median)``, so that every difference is in percent and no unit matters.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+
+MOST_BENDS = 4
+MOST_ROWS = 20_000  # more rows than this no longer improve a curve with so few coefficients
+WILD = 5.0  # a value this many standard deviations off the curve is a fault, not noise
+LEAST_NOISE = 0.01  # percent; keeps a stuck or coarsely rounded mode from dividing by zero
+SLOPE_DOUBT = 0.3  # beyond the states seen, the slope is trusted to this share of its size
+BEYOND = np.array([0.25, 0.5, 0.75, 1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 12, 16, 32])  # in spreads
+X = dict(bic=1.0, blend=0.25, half=20, env=1, shrink=1.0)
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A table of the healthy mean and covariance over the state.
+
+    Attributes:
+        states: Rising states, shape (nodes,). They reach far beyond those seen.
+        mean: Expected frequencies, shape (nodes, modes).
+        covariance: Scatter about the mean, shape (nodes, modes, modes).
+        moisture: Effect of one point of humidity on each mode, shape (modes,).
+        seen: Lowest and highest state fitted on.
+        spread: Robust standard deviation of the states fitted on.
+    """
+
+    states: Array
+    mean: Array
+    covariance: Array
+    moisture: Array
+    seen: Array
+    spread: Array
+
+    def at(self, state: Array) -> Array:
+        """Expected frequencies, shape (rows, modes)."""
+        return np.column_stack([np.interp(state, self.states, mode) for mode in self.mean.T])
+
+    def node(self, state: Array) -> NDArray[np.intp]:
+        """The nearest row of the table."""
+        return np.searchsorted((self.states[1:] + self.states[:-1]) / 2, state)
+
+    @property
+    def slope(self) -> Array:
+        """Change of the mean per unit of state, shape (nodes, modes)."""
+        return np.gradient(self.mean, self.states, axis=0)
+
+    @property
+    def variance(self) -> Array:
+        """Variance of each mode, shape (nodes, modes)."""
+        return np.diagonal(self.covariance, axis1=1, axis2=2)
+
+
+def fit_curve(state: Array, humidity: Array, values: Array, *, days: int, without: str) -> Curve:
+    """Fit the curve to healthy readings.
+
+    Args:
+        state: State of each reading, shape (rows,).
+        humidity: Centred humidity, shape (rows,); zeros if there is none.
+        values: Log frequencies, shape (rows, modes), NaN where missing.
+        days: Number of days with readings. Readings of one day are too alike to count separately
+            as evidence for a bend.
+        without: An ingredient to leave out, as in :class:`shmlib.Monitor`.
+    """
+    order = np.argsort(state, kind="stable")
+    order = order[np.linspace(0, len(order) - 1, min(len(order), MOST_ROWS)).astype(int)]
+    state, humidity, values = state[order], humidity[order], values[order]
+    spread = max(np.subtract(*np.quantile(state, [0.84, 0.16])) / 2, state.std() / 4, 1e-6)
+    quantiles = np.quantile(state, np.linspace(0, 1, 25))
+    inner = np.unique(np.r_[quantiles, np.linspace(state[0], state[-1], 13)].round(9))
+    places = np.searchsorted(state, inner)
+    bends = inner[(places >= 8) & (places <= len(state) - 8)]
+    half = max(len(state) // X["half"], 30 + 5 * values.shape[1])
+    half = len(state) if without == "local noise" else half
+    neighbours = [slice(max(place - half, 0), place + half) for place in places]
+
+    def basis(at: Array, moisture: Array) -> Array:
+        hinges = np.maximum(bends - at[:, None], 0) / spread
+        return np.column_stack([np.ones_like(at), (at - quantiles[12]) / spread, moisture, hinges])
+
+    design, present, filled = basis(state, humidity), ~np.isnan(values), np.nan_to_num(values)
+    residuals, tame = filled, present
+    most_bends = 0 if without == "bends" else MOST_BENDS
+    for zones in ([slice(None)] * len(inner), neighbours, neighbours, neighbours):
+        scales = _scales(np.where(present, residuals, np.nan), zones)
+        scale = np.column_stack([np.interp(state, inner, mode) for mode in scales.T])
+        misfit = (residuals / scale) ** 2 * (without != "robustness")
+        weights, tame = present / scale**2 / (1 + misfit / 8), present & (misfit < WILD**2)
+        coefficients = _regress(design, filled, weights, days, most_bends)
+        residuals = filled - design @ coefficients
+
+    mean = basis(inner, np.zeros_like(inner)) @ coefficients
+    covariance = _covariances(residuals * tame, tame, neighbours)
+    if without == "correlations":
+        covariance *= np.eye(values.shape[1])
+    line = basis(np.r_[quantiles, quantiles + 1e-3 * spread], np.zeros(50)) @ coefficients
+    slopes = (line[25:] - line[:25]) / (1e-3 * spread) * (without != "extrapolation")
+    table = _extend(inner, mean, covariance, slopes, spread)
+    return Curve(*table, coefficients[2], state[[0, -1]], np.asarray(spread))
+
+
+def _scales(residuals: Array, zones: list[slice]) -> Array:
+    """Robust standard deviation of each mode in each zone, shape (zones, modes)."""
+    scales = []
+    for zone in zones:
+        ranked = np.sort(np.abs(residuals[zone]), axis=0)  # NaN sorts last
+        counts = (~np.isnan(ranked)).sum(axis=0)
+        scales.append(ranked[(0.68 * counts).astype(int), np.arange(len(counts))])
+    largest = np.fmax.reduce(scales, axis=0, initial=LEAST_NOISE)
+    return np.maximum(np.fmin(scales, largest), LEAST_NOISE)
+
+
+def _regress(design: Array, values: Array, weights: Array, days: int, most_bends: int) -> Array:
+    """Weighted least squares on the first three columns and on each bend that pays its way (BIC)."""
+    modes = values.shape[1]
+    gram = np.stack([(design.T * weight) @ design for weight in weights.T])
+    gram += 1e-6 * np.eye(design.shape[1])
+    moments = (weights * values).T @ design
+    total = (weights * values**2).sum(axis=0) + 1e-6
+
+    def best(options: NDArray[np.intp]) -> tuple[float, NDArray[np.intp], Array]:
+        left, right = gram[:, options[:, :, None], options[:, None, :]], moments[:, options]
+        solutions = np.linalg.solve(left, right[..., None])[..., 0]
+        errors = np.maximum(total[:, None] - (solutions * right).sum(axis=2), 1e-9)
+        costs = days * np.log(errors).sum(axis=0)
+        costs += X["bic"] * options.shape[1] * (modes + 1) * np.log(days)
+        choice = costs.round(6).argmin()
+        return costs[choice], options[choice], solutions[:, choice]
+
+    cost, columns, solution = best(np.array([[0, 1, 2]]))
+    for _ in range(min(most_bends, design.shape[1] - 3)):
+        unused = np.setdiff1d(np.arange(design.shape[1]), columns)
+        trial = best(np.array([[*columns, column] for column in unused]))
+        if trial[0] >= cost:
+            break
+        cost, columns, solution = trial
+    coefficients = np.zeros((design.shape[1], modes))
+    coefficients[columns] = solution.T
+    return coefficients
+
+
+def _covariances(residuals: Array, present: NDArray[np.bool_], zones: list[slice]) -> Array:
+    """Covariance in each zone, steadied by the typical zone's and by shrinking the correlations."""
+    identity = np.eye(residuals.shape[1])
+    counts = np.array([present[zone].sum(axis=0) for zone in zones])
+    sums = np.array([residuals[zone].T @ residuals[zone] for zone in zones])
+    # A zone in which a mode was hardly seen borrows its variance from the whole record.
+    overall = (residuals**2).sum(axis=0) / np.maximum(present.sum(axis=0), 1)
+    local = (sums + 2 * np.diag(overall)) / np.sqrt(
+        (counts[:, :, None] + 2) * (counts[:, None] + 2)
+    )
+    quiet = np.argsort(np.trace(local, axis1=1, axis2=2), kind="stable")[: len(zones) * 2 // 3 + 1]
+    covariance = (1 - X["blend"]) * local + X["blend"] * local[quiet].mean(axis=0)
+    kept = 1 / (1 + X["shrink"] * len(identity) / max(counts.mean(), 1))
+    return covariance * (kept + (1 - kept) * identity) + LEAST_NOISE**2 * identity
+
+
+def _extend(
+    states: Array, mean: Array, covariance: Array, slopes: Array, spread: float
+) -> tuple[Array, Array, Array]:
+    """Continue the table beyond both ends, with growing doubt.
+
+    Of the slope at the end and the typical slope, each mode follows the one that predicts the lower
+    frequency. If that is wrong, the structure seems stiffer than expected, which is no alarm.
+    """
+    typical = np.median(slopes, axis=0)
+    steps = BEYOND[:, None] * spread
+    doubt = (SLOPE_DOUBT * steps[:, :, None]) ** 2 * np.diag((typical**2 + (typical**2).mean()) / 2)
+    below = mean[0] - steps * np.maximum(slopes[0], typical)
+    above = mean[-1] + steps * np.minimum(slopes[-1], typical if X["env"] else slopes[-1])
+    return (
+        np.r_[states[0] - steps[::-1, 0], states, states[-1] + steps[:, 0]],
+        np.r_[below[::-1], mean, above],
+        np.r_[covariance[0] + doubt[::-1], covariance, covariance[-1] + doubt],
+    )

@@ -1,0 +1,120 @@
+"""A view of the structure through one set of sensors, with limits from held-out time blocks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+from shmlib.monitor.curve import WILD, Array, Curve, fit_curve
+from shmlib.monitor.evidence import Evidence, stand_in_state, surprise, weigh
+from shmlib.monitor.window import pool, shared_variance
+
+ALPHA = 0.01
+THRESHOLD = -np.log10(ALPHA)
+BLOCKS = 5
+FEWEST_VALUES = 10  # of each mode
+X = dict(p=1e-4, q=0.995, floor=0.1, reach=3.0, blocks=5, mix=0.5, smin=0.9)
+
+
+@dataclass(frozen=True)
+class View:
+    """A healthy curve and its calibration.
+
+    Attributes:
+        curve: Fitted on all healthy readings that have the sensors.
+        sensors: Whether the view needs temperature, and whether it needs humidity.
+        reach: Without temperature, how far beyond the softest state seen weather may go.
+        scale: Standard deviation of each column of evidence on held-out blocks.
+        wander: Share of its variance that lasts through an alarm window.
+        gain: Factor on the index that puts 1% of held-out readings above the threshold.
+        limit: Pooled evidence at which the alarm is raised.
+    """
+
+    curve: Curve
+    sensors: NDArray[np.bool_]
+    reach: Array
+    scale: Array
+    wander: Array
+    gain: Array
+    limit: Array
+
+    def weigh(self, values: Array, weather: Array) -> Evidence:
+        """Evidence, in held-out standard deviations, from readings that have the sensors."""
+        evidence = _weigh(self.curve, self.sensors, float(self.reach), values, weather)
+        return evidence._replace(drops=evidence.drops / self.scale)
+
+
+def fit_view(
+    time: pd.DatetimeIndex,
+    values: Array,
+    weather: Array,
+    *,
+    sensors: NDArray[np.bool_],
+    window: int,
+    without: str,
+) -> View:
+    """Fit a view to healthy readings in time order.
+
+    Args:
+        time: When each was taken.
+        values: Log frequencies, shape (rows, modes), with at least one mode in each row.
+        weather: Temperature and centred humidity, shape (rows, 2).
+        sensors: Which of the two to use. They must have no gaps.
+        window: Readings in the alarm's window.
+        without: An ingredient to leave out, as in :class:`shmlib.Monitor`.
+    """
+    state = weather[:, 0] if sensors[0] else stand_in_state(values)
+    humidity = weather[:, 1] if sensors[1] else np.zeros(len(values))
+    day = time.to_numpy(dtype="datetime64[D]")
+    # After a whole year only warming remains to be seen; after one season, most of the weather.
+    reach = float(np.interp(time.month.nunique(), [6, 12], [X["reach"], 1]))
+
+    def fit(rows: NDArray[np.bool_]) -> Curve:
+        days = max(len(np.unique(day[rows])), 20)
+        return fit_curve(state[rows], humidity[rows], values[rows], days=days, without=without)
+
+    block = np.arange(len(values)) * X["blocks"] // len(values)
+    curve, parts = fit(block >= 0), []
+    for held_out in (block == number for number in range(X["blocks"])):
+        known = (~np.isnan(values[~held_out])).sum(axis=0) >= FEWEST_VALUES / 2
+        rows = held_out & ~np.isnan(values[:, known]).all(axis=1)
+        rest = curve if without == "held-out blocks" else fit(~held_out)
+        parts.append(
+            _weigh(rest, sensors, reach, np.where(known, values[rows], np.nan), weather[rows]).drops
+        )
+    drops = np.concatenate(parts)
+    if without != "robustness":
+        usual = max(np.nanquantile(np.abs(drops), 0.68), 1)
+        drops = drops[np.fmax.reduce(np.abs(drops), axis=1) < (WILD + 1) * usual]
+    return View(curve, sensors, np.asarray(reach), *_calibrate(drops, window, without))
+
+
+def _calibrate(drops: Array, window: int, without: str) -> tuple[Array, Array, Array, Array]:
+    """Scale, wander, gain and limit. A short record leans on theory, a long one on itself."""
+    counts = (~np.isnan(drops)).sum(axis=0)
+    squares = np.nansum(drops**2, axis=0)
+    scale = np.sqrt((squares + 30 * squares.sum() / counts.sum()) / (counts + 30))
+    scale = np.maximum(scale, X["smin"])
+    drops = drops / scale
+    trust = len(drops) / (len(drops) + 1 / ALPHA)
+    quantile = trust * np.quantile(surprise(drops), 1 - ALPHA) + (1 - trust) * THRESHOLD
+    gain = THRESHOLD / max(quantile, THRESHOLD / 2)
+
+    wander = shared_variance(drops, window)
+    wander = np.maximum((1 - X["mix"]) * wander + X["mix"] * wander.mean(), X["floor"] * 6 / window)
+    wander *= without != "wander"
+    windows = len(drops) / window
+    limit = -stdtrit(windows + 20, X["p"] * 5 / drops.shape[1])
+    if without != "wander":
+        pooled = np.fmax.reduce(pool(drops, wander, window), axis=1, initial=0)
+        limit = max(limit, np.quantile(pooled, X["q"]))
+    return scale, wander, np.asarray(gain), np.asarray(limit)
+
+
+def _weigh(
+    curve: Curve, sensors: NDArray[np.bool_], reach: float, values: Array, weather: Array
+) -> Evidence:
+    humidity = weather[:, 1] if sensors[1] else np.zeros(len(values))
+    return weigh(curve, values, weather[:, 0] if sensors[0] else None, humidity, reach)
