@@ -3,10 +3,11 @@
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 NODES = 100
 NEIGHBOURS = 0.06  # share of the record that sets the covariance at one temperature
-RUN = 72  # readings drawn in one piece: three days of an hourly record
+RUN = pd.Timedelta(days=3)  # readings further apart than this are drawn independently
 
 
 class Scatter:
@@ -19,9 +20,10 @@ class Scatter:
     stays at that of the nearest end.
     """
 
-    def fit(self, temperature: np.ndarray, residuals: np.ndarray) -> Self:
-        """Learn from temperatures (rows,) and residuals (rows, modes), both in time order."""
+    def fit(self, times: pd.Index, temperature: np.ndarray, residuals: np.ndarray) -> Self:
+        """Learn from rising times and temperatures (rows,), and residuals (rows, modes)."""
         rows, count = residuals.shape
+        self._interval = pd.DatetimeIndex(times).unique().diff().median()
         self._nodes = np.quantile(temperature, (np.arange(NODES) + 0.5) / NODES)
         neighbours = min(rows, max(int(NEIGHBOURS * rows), 20 * count))
         covariances = np.empty((NODES, count, count))
@@ -39,11 +41,14 @@ class Scatter:
         """Each mode's standard deviation, shape (rows, modes)."""
         return np.linalg.norm(self._colour, axis=1)[self._node(temperature)]
 
-    def sample(self, temperature: np.ndarray, *, seed: int = 0) -> np.ndarray:
-        """Scatter for successive readings at these temperatures, shape (rows, modes)."""
-        rows, known = len(temperature), len(self._white)
-        starts = np.random.default_rng(seed).integers(known, size=rows // RUN + 1)
-        picks = (starts[:, None] + np.arange(RUN)).ravel()[:rows] % known
+    def sample(self, times: pd.Index, temperature: np.ndarray, *, seed: int = 0) -> np.ndarray:
+        """Scatter for readings at these times and temperatures, shape (rows, modes)."""
+        if not isinstance(times, pd.DatetimeIndex):
+            raise ValueError("Scatter persists in time, so the conditions need a DatetimeIndex.")
+        elapsed, known = times - times.min(), len(self._white)
+        run, runs = (elapsed // RUN).factorize()
+        starts = np.random.default_rng(seed).integers(known, size=len(runs))
+        picks = (starts[run] + (elapsed % RUN // self._interval).to_numpy()) % known
         return self._apply(self._colour, temperature, self._white[picks])
 
     def _node(self, temperature: np.ndarray) -> np.ndarray:

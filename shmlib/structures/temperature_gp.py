@@ -59,7 +59,8 @@ class TemperatureGP:
         curves = [self._regress(centres, means[mode], errors[mode]) for mode in self.modes_]
         self._curve, self._error = np.stack(curves, axis=-1)
         self.drop_ = pd.Series(0.0, self.modes_)
-        self.scatter_ = Scatter().fit(temperature, frequencies - self.predict(rows).to_numpy())
+        residuals = frequencies - self.predict(rows).to_numpy()
+        self.scatter_ = Scatter().fit(rows.index, temperature, residuals)
         return self
 
     def predict(self, conditions: pd.DataFrame) -> pd.DataFrame:
@@ -72,9 +73,9 @@ class TemperatureGP:
         return self._look_up(np.hypot(self._error, spread), conditions)
 
     def sample(self, conditions: pd.DataFrame, *, seed: int = 0) -> pd.DataFrame:
-        """A record of the curve plus scatter, taking the rows as successive readings."""
+        """A record of the curve plus scatter, at the frame's times and ``temperature``."""
         expected = self.predict(conditions)
-        scatter = self.scatter_.sample(_temperature(conditions), seed=seed)
+        scatter = self.scatter_.sample(conditions.index, _temperature(conditions), seed=seed)
         return (expected + scatter).assign(temperature=conditions["temperature"])
 
     def adjusted_to(self, damaged: pd.DataFrame) -> Self:
