@@ -1,0 +1,26 @@
+"""The climate paper's detector: a sparse, domain-adaptive Gaussian process latent variable model.
+
+``detector`` puts the steps in order; each other module is one of them.
+"""
+
+from shmlib.detectors.gplvm.detector import DomainAdaptiveGPLVM, Reconstruction
+from shmlib.detectors.gplvm.kernels import RBF, Gaussian, Kernel, Linear, Polynomial
+from shmlib.detectors.gplvm.likelihood import log_likelihood, maximise_likelihood
+from shmlib.detectors.gplvm.manifold import Manifold, augment
+from shmlib.detectors.gplvm.sparse import Posterior, select_active
+
+__all__ = [
+    "RBF",
+    "DomainAdaptiveGPLVM",
+    "Gaussian",
+    "Kernel",
+    "Linear",
+    "Manifold",
+    "Polynomial",
+    "Posterior",
+    "Reconstruction",
+    "augment",
+    "log_likelihood",
+    "maximise_likelihood",
+    "select_active",
+]

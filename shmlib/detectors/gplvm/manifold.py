@@ -1,0 +1,76 @@
+"""The surface of healthy readings as one domain sees it, and the place of new rows on it."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from shmlib.detectors.gplvm.search import Search, negative_log_posterior
+from shmlib.detectors.gplvm.sparse import Posterior, blocks
+from shmlib.detectors.gplvm.table import SplineTable
+
+# Fewest and most table cells along an axis, for each latent dimension.
+CELLS = {1: (128, 2048), 2: (40, 128), 3: (20, 36)}
+CELLS_PER_LENGTH = 4
+# The search reaches this many length scales past the data; beyond, the process has forgotten them.
+REACH = 4
+
+
+def augment(latents: np.ndarray, target: ArrayLike | None) -> np.ndarray:
+    """Expand ``latents`` (n, dims) to (z, z, 0) in the source domain and (z, 0, z) in the target.
+
+    These are the climate paper's Eqs. 11, 14 and 15. ``target`` is one truth value or one for
+    each row. With None there are no domains, and the latents stay as they are.
+    """
+    if target is None:
+        return latents
+    in_target = np.asarray(target, dtype=bool)[..., None]
+    return np.hstack([latents, latents * ~in_target, latents * in_target])
+
+
+class Manifold:
+    """The map from latent space to centred rows, and its inverse.
+
+    Args:
+        posterior: The Gaussian process, on augmented inputs unless ``target`` is None.
+        latents: Shape (n, dims). The training latents, around which to search.
+        target: The domain, as for :func:`augment`.
+    """
+
+    def __init__(self, posterior: Posterior, latents: np.ndarray, target: bool | None) -> None:
+        self.posterior, self.target = posterior, target
+        low, high = latents.min(axis=0), latents.max(axis=0)
+        # Augmentation doubles squared distances within a domain, which shortens the length scale.
+        length = posterior.kernel.length / (1 if target is None else np.sqrt(2))
+        length = min(length, 2 * (high - low).max())
+        self._centre, self._half = (low + high) / 2, np.maximum((high - low) / 2, length / 8)
+        self._extent = np.arcsinh(1 + REACH * length / self._half)
+        cells = 2 * self._extent * self._half * np.sqrt(2) * CELLS_PER_LENGTH / length
+        self._cells = np.clip(np.ceil(cells), *CELLS[latents.shape[1]]).astype(int)
+        self._search = Search(SplineTable(self._tabulated, self._cells), posterior.noise)
+
+    def predict(self, latents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean (n, modes) and variance (n,) of Eq. 19 at ``latents`` (n, dims)."""
+        return self.posterior.predict(augment(latents, self.target))
+
+    def objective(self, latents: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """What :meth:`locate` minimises: the negative log posterior of each row's latent."""
+        mean, variance = self.predict(latents)
+        return negative_log_posterior((mean - rows).T, variance, _prior_cost(latents))
+
+    def locate(self, rows: np.ndarray) -> np.ndarray:
+        """The most probable latent (n, dims) for each of the centred ``rows`` (n, modes)."""
+        latents = np.empty((len(rows), len(self._cells)))
+        for block in blocks(len(rows), 2048):
+            latents[block] = self._latents(self._search(rows[block]).T)
+        return latents
+
+    def _latents(self, positions: np.ndarray) -> np.ndarray:
+        """From the table's units to latents, with cells that widen away from the data."""
+        return self._centre + self._half * np.sinh((2 * positions / self._cells - 1) * self._extent)
+
+    def _tabulated(self, positions: np.ndarray) -> np.ndarray:
+        latents = self._latents(positions)
+        return np.column_stack([*self.predict(latents), _prior_cost(latents)])
+
+
+def _prior_cost(latents: np.ndarray) -> np.ndarray:
+    return np.square(latents).sum(axis=1) / 2
