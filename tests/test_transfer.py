@@ -168,7 +168,7 @@ def test_transfer_keeps_the_false_alarm_rate_and_sees_damage():
     assert detector.predict(later).mean() < 0.08
     assert detector.predict(later * 0.93).mean() > 0.7
     assert TransferDetector(NoAdaptation()).fit(source, target).predict(later).all()
-    pooled = TransferDetector(NoAdaptation(), Mahalanobis(), pool=True).fit(source, target)
+    pooled = TransferDetector(NoAdaptation(), Mahalanobis(), train_on="both").fit(source, target)
     assert pooled.predict(later).mean() < 0.05
 
 

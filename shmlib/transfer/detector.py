@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from shmlib.detectors.base import Detector, Rows
 from shmlib.detectors.baselines import GaussianMixture
-from shmlib.transfer.alignment import Adaptation
+from shmlib.transfer.alignment import DOMAINS, Adaptation
 from shmlib.transfer.jda import JointDistributionAdaptation
 from shmlib.transfer.risk import NegativeTransferWarning, check_transfer
 
@@ -22,7 +22,8 @@ class TransferDetector(BaseEstimator):
     Args:
         adaptation: The map. By default, :class:`JointDistributionAdaptation`.
         detector: By default the transfer paper's: a Gaussian mixture at 5% significance.
-        pool: Train on the target's mapped rows as well. The paper uses the source alone.
+        train_on: Whose mapped rows the detector learns: "source", as in the paper, "both", or
+            "target", which borrows nothing but the map.
         warn: Raise a :class:`NegativeTransferWarning` for what :func:`check_transfer` finds.
 
     Attributes:
@@ -36,22 +37,27 @@ class TransferDetector(BaseEstimator):
         adaptation: Adaptation | None = None,
         detector: Detector | None = None,
         *,
-        pool: bool = False,
+        train_on: str = "source",
         warn: bool = True,
     ) -> None:
         self.adaptation = adaptation
         self.detector = detector
-        self.pool = pool
+        self.train_on = train_on
         self.warn = warn
 
     def fit(self, source: Rows, target: Rows) -> Self:
         """Learn from healthy rows of both structures, each of shape (rows, modes)."""
+        if self.train_on not in (*DOMAINS, "both"):
+            raise ValueError(f"train_on must be source, target or both, not {self.train_on!r}")
         self.adaptation_ = clone(self.adaptation or JointDistributionAdaptation())
         self.adaptation_.fit(source, target)
-        self.detector_ = clone(self.detector or GaussianMixture(alpha=PAPER_ALPHA)).fit(
-            self.adaptation_.transform(source, "source"),
-            self.adaptation_.transform(target, "target") if self.pool else None,
-        )
+        mapped = [
+            self.adaptation_.transform(rows, domain)
+            for rows, domain in zip((source, target), DOMAINS, strict=True)
+            if self.train_on in (domain, "both")
+        ]
+        self.detector_ = clone(self.detector or GaussianMixture(alpha=PAPER_ALPHA))
+        self.detector_.fit(np.vstack(mapped))
         self.threshold_ = self.detector_.threshold_
         if self.warn and len(risks := check_transfer(source, target).query("warning")):
             message = f"{'; '.join(risks['meaning'])}. See shmlib.transfer.check_transfer."

@@ -1,0 +1,157 @@
+"""Trials of transfer. A *route* is a :class:`shmlib.transfer.TransferDetector` yet to be fitted."""
+
+from collections.abc import Iterable, Mapping
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from shmlib.detectors.base import Detector
+from shmlib.evaluation.injection import apply_drop
+from shmlib.evaluation.rates import accuracy
+from shmlib.records import modes
+from shmlib.transfer import (
+    CovarianceAlignment,
+    JointDistributionAdaptation,
+    NoAdaptation,
+    RatioAlignment,
+    Standardisation,
+    TransferDetector,
+)
+
+Routes = Mapping[str, TransferDetector]
+OWN_ROWS = "own rows only"
+REHEARSED_DROPS = (2, 5)  # percent
+BLOCKS = 12
+
+
+def rival_routes(
+    jda: JointDistributionAdaptation, detector: Detector | None = None
+) -> dict[str, TransferDetector]:
+    """JDA, and every simpler thing that one could do instead, all with the same detector."""
+    adaptations = {
+        "no adaptation": NoAdaptation(),
+        "standardising": Standardisation(),
+        "covariance alignment": CovarianceAlignment(),
+        "ratios": RatioAlignment(),
+        "JDA": jda,
+    }
+    routes = {name: TransferDetector(each, detector) for name, each in adaptations.items()}
+    return routes | {OWN_ROWS: TransferDetector(NoAdaptation(), detector, train_on="target")}
+
+
+def jda_routes(
+    detector: Detector | None = None,
+    *,
+    widths: Iterable[float] = (1, 5, 25),
+    mus: Iterable[float] = (1e-4, 0.1, 100),
+) -> dict[str, TransferDetector]:
+    """JDA under every kernel, width and μ. The linear kernel depends on neither setting."""
+    maps = {"linear": JointDistributionAdaptation(kernel="linear")}
+    for kernel, width, mu in product(("gaussian", "linear+exponential"), widths, mus):
+        name = f"{kernel}, σ = {width:g}, μ = {mu:g}"
+        maps[name] = JointDistributionAdaptation(kernel=kernel, width=width, mu=mu)
+    return {name: TransferDetector(each, detector) for name, each in maps.items()}
+
+
+def fit_routes(
+    routes: Routes, source: pd.DataFrame, target: pd.DataFrame
+) -> dict[str, TransferDetector]:
+    """Fitted copies of the routes. They do not warn: a trial means to try bad transfers too."""
+    return {
+        name: clone(route).set_params(warn=False).fit(source, target)
+        for name, route in routes.items()
+    }
+
+
+def score_routes(fitted: Routes, healthy: pd.DataFrame, damaged: pd.DataFrame) -> pd.DataFrame:
+    """Each route's ``false alarms``, ``missed`` damage, their mean ``error``, and ``accuracy``.
+
+    With no ``damaged`` rows, ``missed`` and ``error`` are NaN.
+    """
+    scores = {}
+    for name, route in fitted.items():
+        false, found = route.predict(healthy), route.predict(damaged)
+        missed = 1 - found.mean() if len(found) else np.nan
+        right = accuracy(false, found) if len(found) else 1 - false.mean()
+        scores[name] = [false.mean(), missed, (false.mean() + missed) / 2, right]
+    columns = ["false alarms", "missed", "error", "accuracy"]
+    return pd.DataFrame(scores.values(), pd.Index(scores, name="route"), columns)
+
+
+def rehearse(routes: Routes, source: pd.DataFrame, target: pd.DataFrame) -> pd.DataFrame:
+    """Score routes from healthy rows alone, so that one can be chosen blind.
+
+    The target is cut into twelve blocks in time, and every third is held out. Those rows count
+    the false alarms. Lowered by 2% and by 5%, in each mode alone and in all modes, they count
+    the misses. This cannot test a season that the target has not met.
+
+    Returns:
+        The table of :func:`score_routes` without ``accuracy``. Choose the least ``error``.
+    """
+    if len(target) < (least := max(BLOCKS, 3 * len(modes(target)))):
+        raise ValueError(f"choosing a route needs {least} healthy target rows, not {len(target)}")
+    held = np.arange(len(target)) * BLOCKS // len(target) % 3 == 1
+    cases = product(REHEARSED_DROPS, [None, *modes(target)])
+    lowered = pd.concat([apply_drop(target[held], drop, only=only) for drop, only in cases])
+    fitted = fit_routes(routes, source, target[~held])
+    return score_routes(fitted, target[held], lowered).drop(columns="accuracy")
+
+
+def random_half(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """Half of the rows, drawn at random and left in their order."""
+    return rows.iloc[np.sort(np.random.default_rng(seed).permutation(len(rows))[: len(rows) // 2])]
+
+
+def paper_protocol(
+    routes: Routes,
+    source: pd.DataFrame,
+    healthy: pd.DataFrame,
+    damaged: pd.DataFrame,
+    *,
+    seeds: Iterable[int],
+) -> pd.DataFrame:
+    """The transfer paper's trial: fit on random halves of the healthy rows, then score all rows.
+
+    It flatters every route, since fitted rows and their neighbours in time are scored.
+
+    Returns:
+        The table of :func:`score_routes`, indexed by ``seed`` and ``route``.
+    """
+    scores = {}
+    for seed in seeds:
+        fitted = fit_routes(routes, random_half(source, seed), random_half(healthy, seed))
+        scores[seed] = score_routes(fitted, healthy, damaged)
+    if not scores:
+        raise ValueError("the protocol needs at least one seed; ask for one repeat or more")
+    return pd.concat(scores, names=["seed"])
+
+
+def learning_curve(
+    routes: Routes,
+    source: pd.DataFrame,
+    healthy: pd.DataFrame,
+    damaged: pd.DataFrame,
+    *,
+    days: Iterable[int],
+    starts: int = 4,
+) -> pd.DataFrame:
+    """Errors against the length of the target's own record.
+
+    Each route gets so many successive days with readings, from ``starts`` evenly spaced dates.
+    It is scored on all the other healthy rows, whatever their season, and on the damaged rows.
+
+    Returns:
+        The table of :func:`score_routes`, indexed by ``days``, ``start`` and ``route``.
+    """
+    day, dates = pd.factorize(pd.DatetimeIndex(healthy.index).normalize(), sort=True)
+    scores = {}
+    for length in days:
+        if not 0 < length < len(dates):
+            raise ValueError(f"the record has {len(dates)} healthy days; ask for fewer than that")
+        for first in np.linspace(0, len(dates) - length, starts).astype(int):
+            own = (day >= first) & (day < first + length)
+            fitted = fit_routes(routes, source, healthy[own])
+            scores[length, dates[first]] = score_routes(fitted, healthy[~own], damaged)
+    return pd.concat(scores, names=["days", "start"])
