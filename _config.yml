@@ -19,6 +19,7 @@ sphinx:
     - sphinx.ext.autodoc
     - sphinx.ext.napoleon
     - sphinx-mathjax-offline
+    - shmlib.book.directives
   config:
     nb_execution_raise_on_error: true
     myst_heading_anchors: 3

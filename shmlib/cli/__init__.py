@@ -11,8 +11,8 @@ from shmlib.book.chapters import ChapterFailed
 COMMANDS = ("book", "run", "fetch", "monitor", "download", "assignments")
 
 
-def parser() -> argparse.ArgumentParser:
-    """The parser of the whole command line."""
+def parsers() -> dict[str, argparse.ArgumentParser]:
+    """The parser of the whole command line, under ``""``, and each command's, under its name."""
     top = argparse.ArgumentParser(
         prog="shmlib", description="Vibration-based damage detection under a changing climate."
     )
@@ -20,12 +20,12 @@ def parser() -> argparse.ArgumentParser:
     for name in COMMANDS:
         if find_spec(f"shmlib.cli.{name}"):
             import_module(f"shmlib.cli.{name}").add_parser(commands)
-    return top
+    return {"": top, **commands.choices}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. Bad input gets a message, not a traceback."""
-    args = parser().parse_args(argv)
+    args = parsers()[""].parse_args(argv)
     try:
         return args.run(args)
     except (ValueError, OSError, ChapterFailed) as error:

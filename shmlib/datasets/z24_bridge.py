@@ -8,7 +8,6 @@ from scipy.io import loadmat
 
 from shmlib import bundled
 from shmlib.datasets.cache import measured_files
-from shmlib.datasets.z24_stand_in import simulate_z24
 
 Z24_HEALTHY_UNTIL = pd.Timestamp("1998-08-05")
 Z24_DAMAGED_FROM = pd.Timestamp("1998-08-10")
@@ -35,6 +34,8 @@ def z24(data: str = "auto", *, file: str | Path = "", seed: int = 0) -> pd.DataF
         return _supplied(file)
     paths = measured_files(["z24/Z24.csv", "z24/Z24Full2.mat"], data)
     if paths is None:
+        from shmlib.datasets.z24_stand_in import simulate_z24  # slow to import
+
         return simulate_z24(seed)
     table = pd.read_csv(paths[0], index_col="datetime", parse_dates=True)
     record = table.drop(columns="label").rename(columns={"Temp": "temperature"})

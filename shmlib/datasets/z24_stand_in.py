@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.signal import lfilter
 
 from shmlib import bundled
+from shmlib.datasets.weather import station_weather
 
 
 def simulate_z24(seed: int = 0) -> pd.DataFrame:
@@ -33,12 +34,12 @@ def simulate_z24(seed: int = 0) -> pd.DataFrame:
 def _temperatures(
     time: pd.DatetimeIndex, settings: dict[str, Any], rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    summer = (1 - np.cos(2 * np.pi * (time.dayofyear.to_numpy() - 5) / 365)) / 2
+    summer = (1 - np.cos(2 * np.pi * (time.day_of_year.to_numpy() - 5) / 365)) / 2
     daily_cycle = np.cos(2 * np.pi * (time.hour.to_numpy() - 15) / 24)
+    # The station's stand-in, so that the two share their weather as the measured records do.
+    daily = station_weather("Bern", "simulated")["temperature"].shift(12, freq="h")
     air = (
-        0.5
-        + 19 * summer
-        + 3.2 * _wander(len(time), 1, 96, rng)[:, 0]
+        np.interp((time - time[0]).total_seconds(), (daily.index - time[0]).total_seconds(), daily)
         + np.interp(summer, [0, 1], settings["air_daily_swing"]) * daily_cycle
         + settings["air_scatter"] * _wander(len(time), 1, 4, rng)[:, 0]
     )
