@@ -41,7 +41,7 @@ class Detector(BaseEstimator, ABC):
         """
         check_alpha(self.alpha)
         self.modes_ = (modes(healthy) or None) if isinstance(healthy, pd.DataFrame) else None
-        rows = self._matrix(healthy)
+        rows = as_matrix(healthy)
         if len(rows) < rows.shape[1] + 2:
             raise ValueError(
                 f"{len(rows)} healthy rows are too few for {rows.shape[1]} modes; "
@@ -76,7 +76,7 @@ class Detector(BaseEstimator, ABC):
         return np.concatenate([np.empty(0), *map(self._score, chunks(rows))])
 
     def _like_fitted(self, rows: Rows) -> np.ndarray:
-        matrix = self._matrix(rows)
+        matrix = as_matrix(rows, self.modes_)
         if matrix.shape[1] != self.n_features_in_:
             raise ValueError(
                 f"the detector was fitted on {self.n_features_in_} modes, but these rows have "
@@ -84,21 +84,23 @@ class Detector(BaseEstimator, ABC):
             )
         return matrix
 
-    def _matrix(self, rows: Rows) -> np.ndarray:
-        if isinstance(rows, pd.DataFrame):
-            names = self.modes_ or modes(rows) or list(rows.columns)
-            if absent := [name for name in names if name not in rows]:
-                raise ValueError(f"the rows lack {', '.join(absent)}; give every fitted mode")
-            rows = rows[names]
-        matrix = np.atleast_2d(np.asarray(rows, dtype=float))
-        if matrix.ndim != 2 or not matrix.shape[1]:
-            raise ValueError(f"expected shape (rows, modes), not {matrix.shape}")
-        if not np.isfinite(matrix).all():
-            raise ValueError(
-                "some frequencies are missing or infinite; drop those rows, or use "
-                "shmlib.Monitor, which accepts gaps"
-            )
-        return matrix
+
+def as_matrix(rows: Rows, names: list[str] | None = None) -> np.ndarray:
+    """Finite floats of shape (rows, modes). Of a frame, the columns ``names`` or its modes."""
+    if isinstance(rows, pd.DataFrame):
+        names = names or modes(rows) or list(rows.columns)
+        if absent := [name for name in names if name not in rows]:
+            raise ValueError(f"the rows lack {', '.join(absent)}; give every fitted mode")
+        rows = rows[names]
+    matrix = np.atleast_2d(np.asarray(rows, dtype=float))
+    if matrix.ndim != 2 or not matrix.shape[1]:
+        raise ValueError(f"expected shape (rows, modes), not {matrix.shape}")
+    if not np.isfinite(matrix).all():
+        raise ValueError(
+            "some frequencies are missing or infinite; drop those rows, or use "
+            "shmlib.Monitor, which accepts gaps"
+        )
+    return matrix
 
 
 def chunks(rows: np.ndarray) -> Iterator[np.ndarray]:
