@@ -5,7 +5,7 @@ A record is a frame indexed by ``time``, with ``f1``, ``f2``, ... in Hz and opti
 """
 
 from shmlib.records.columns import modes
-from shmlib.records.reader import read_record
+from shmlib.records.reader import EXAMPLE, read_record
 from shmlib.records.tables import read_table
 
-__all__ = ["modes", "read_record", "read_table"]
+__all__ = ["EXAMPLE", "modes", "read_record", "read_table"]

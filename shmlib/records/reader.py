@@ -7,10 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from shmlib.bundled import DATA
 from shmlib.records import columns, times
 from shmlib.records.tables import read_table
 from shmlib.records.values import counted, first, read_values
 
+EXAMPLE = DATA / "example.csv"  # a simulated footbridge
 _MOST_SET_ASIDE = 0.2  # beyond this share of the rows, the file is misunderstood and not just dirty
 
 
@@ -53,6 +55,8 @@ def read_record(
     """
     if date_order not in ("", *times.DATE_ORDERS):
         raise ValueError(f"--date-order is dmy, mdy or ymd, not {date_order!r}")
+    if timezone:
+        times.zone(timezone)
     modes = [modes] if isinstance(modes, str) else modes
     with _blaming(path):
         log = _open(path, [time, *modes, temperature, humidity], time, date_order, timezone)
@@ -69,9 +73,10 @@ def read_record(
         record = record.join(joined)
         notes += [f"Weather file: {note}" for note in station.summary()]
     record.attrs = {
-        "origin": "supplied",
+        "origin": "simulated" if Path(path).resolve() == EXAMPLE else "supplied",
         "source": Path(path).name,
         "clock": log.clock,
+        "timezone": timezone,
         "notes": notes,
     }
     return record

@@ -1,0 +1,160 @@
+"""What a logbook's scores mean, in plain words."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from shmlib.evaluation import alarm_episodes
+from shmlib.monitor.logbook import Logbook
+from shmlib.records.values import counted
+
+_WINDOWS_AVERAGED = 5  # a shift is measured over at most this many of the alarm's windows
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The state of the structure at the end of the latest file.
+
+    Attributes:
+        state: ``"alarm"``, ``"ended"`` (there was one in this file), ``"quiet"`` or ``"untested"``.
+        headline: One sentence.
+        details: Sentences on which modes moved, and on what weakens the verdict.
+        shifts: For each mode, in percent, its median residual (``shift``) in the latest alarm,
+            or else the latest readings, and the size that 99% of healthy spells keep within
+            (``usual``).
+    """
+
+    state: str
+    headline: str
+    details: list[str]
+    shifts: pd.DataFrame
+
+
+def verdict(logbook: Logbook) -> Verdict:
+    """Judge the latest file's readings, in the light of all that came before them."""
+    first, last = logbook.latest[[0, -1]]
+    scores = logbook.scores.loc[:last]
+    judged = scores[scores["scored"] & ~scores["training"]]
+    recent = judged.loc[first:]
+    spells = alarm_spells(logbook)
+    spells = spells[spells["end"] >= first]
+    zone = " UTC" if logbook.record.attrs.get("clock") == "UTC" else ""
+
+    def when(time: pd.Timestamp) -> str:
+        return f"{time:%Y-%m-%d %H:%M}{zone}"
+
+    focus = judged.tail(logbook.monitor.window_)
+    if recent.empty:
+        state = "untested"
+        headline = "No verdict yet: the file has no readings after the healthy period."
+    elif spells.empty:
+        state = "quiet"
+        headline = (
+            f"No alarm in {counted(len(recent), 'reading')} "
+            f"from {when(recent.index[0])} to {when(recent.index[-1])}."
+        )
+    else:
+        start, end = spells.iloc[-1][["start", "end"]]
+        focus = judged.loc[start:end].tail(_WINDOWS_AVERAGED * logbook.monitor.window_)
+        if recent["alarm"].iloc[-1]:
+            state = "alarm"
+            headline = f"ALARM since {when(start)}, still on at the last reading, {when(end)}."
+        else:
+            state = "ended"
+            headline = f"ALARM from {when(start)} to {when(end)}, off at the last reading."
+
+    shifts = _shifts(logbook, focus)
+    details = []
+    if state in ("alarm", "ended"):
+        details.append(_moved(shifts))
+        if (share := (focus["fault"] != "").mean()) > 0.2:
+            details.append(
+                f"This may be a tracking fault and not damage: {share:.0%} of the alarm's latest "
+                "readings have a stuck or swapped value. Check the measurements first."
+            )
+        if len(spells) > 1:
+            earlier = counted(len(spells) - 1, "earlier alarm")
+            details.append(f"The file has {earlier}, the first on {when(spells['start'].iloc[0])}.")
+        details.append("An alarm calls for an inspection. It is not a safety assessment.")
+    elif state == "quiet":
+        details.append("This is not a safety assessment: some damage barely changes a frequency.")
+    return Verdict(state, headline, details + _cautions(logbook, recent), shifts)
+
+
+def alarm_spells(logbook: Logbook) -> pd.DataFrame:
+    """The ``start`` and ``end`` of each alarm from the healthy period to the latest file.
+
+    An alarm that comes back within one window of readings counts as the same alarm.
+    """
+    scores = logbook.scores.loc[: logbook.latest[-1]]
+    alarm = scores.loc[scores["scored"] & ~scores["training"], "alarm"]
+    episodes = alarm_episodes(alarm)
+    starts, ends = (alarm.index.get_indexer(episodes[edge]) for edge in ("start", "end"))
+    fresh = starts - pd.Series(ends).shift() > logbook.monitor.window_
+    return episodes.groupby(fresh.cumsum()).agg({"start": "first", "end": "last"})
+
+
+def fault_summary(scores: pd.DataFrame) -> pd.DataFrame:
+    """Each kind of suspected fault, with its number of readings and the first and last of them."""
+    faults = scores.loc[scores["fault"] != "", "fault"].rename_axis("time").reset_index()
+    times = faults.groupby("fault", sort=False)["time"]
+    return times.agg(readings="size", first="min", last="max")
+
+
+def _shifts(logbook: Logbook, focus: pd.DataFrame) -> pd.DataFrame:
+    columns = [f"residual_{mode}" for mode in logbook.monitor.modes_]
+    healthy = logbook.scores.loc[logbook.scores["training"], columns]
+    span = min(max(len(focus), 1), len(healthy) // 4)
+    usual = healthy.rolling(span, min_periods=(span + 1) // 2).median().abs().quantile(0.99)
+    shifts = pd.DataFrame({"shift": focus[columns].median(), "usual": usual})
+    return shifts.set_axis(pd.Index(logbook.monitor.modes_, name="mode"))
+
+
+def _moved(shifts: pd.DataFrame) -> str:
+    shift = shifts["shift"].dropna().sort_values()
+    moved = shift[shift.abs() > shifts["usual"][shift.index]]
+    changes = [
+        f"{mode} is {abs(percent):.1f}% {'lower' if percent < 0 else 'higher'}"
+        for mode, percent in (moved if len(moved) else shift.head(1)).items()
+    ]
+    return f"Compared with the healthy structure in the same conditions, {', '.join(changes)}."
+
+
+def _cautions(logbook: Logbook, recent: pd.DataFrame) -> list[str]:
+    monitor, scores = logbook.monitor, logbook.scores.loc[logbook.latest]
+    readings = logbook.record.loc[recent.index if len(recent) else logbook.latest]
+    cautions = [
+        f"Possible tracking fault: {fault} in {counted(count, 'reading')}, "
+        + (
+            f"on {start.date()}."
+            if start.date() == end.date()
+            else f"{start.date()} to {end.date()}."
+        )
+        for fault, count, start, end in fault_summary(scores).head(5).itertuples()
+    ]
+    for name, share in readings[monitor.modes_ + monitor.covariates_].isna().mean().items():
+        if share > 0.5:
+            cost = "Damage that affects only this mode would be missed"
+            if name not in monitor.modes_:
+                cost = "The monitor is less sensitive without it; --weather can supply it"
+            cautions.append(f"{name} is missing from {share:.0%} of the readings. {cost}.")
+    if "temperature" not in monitor.covariates_:
+        cautions.append(
+            "The model has no temperature, so a drop shared by all modes can pass for warm weather."
+        )
+    if (share := recent["unseen"].mean()) > 0.05:
+        cautions.append(
+            f"{share:.0%} of the readings were taken in conditions that the healthy period did "
+            "not cover, where the monitor is less certain."
+        )
+    if len(recent) and recent["stiffening"].iloc[-1]:
+        cautions.append("The frequencies are now higher than expected: frost, or a stuck bearing?")
+    if (share := scores.loc[scores["training"], "alarm"].mean()) > 0.02:
+        cautions.append(
+            f"The alarm is on for {share:.0%} of the healthy period itself: check --healthy-until."
+        )
+    if unscored := int((~scores["scored"]).sum()):
+        cautions.append(f"{counted(unscored, 'reading')} had no frequency and could not be scored.")
+    if logbook.latest[-1] < (end := logbook.record.index[-1]):
+        cautions.append(f"This is not the newest file: the model has readings up to {end}.")
+    return cautions
