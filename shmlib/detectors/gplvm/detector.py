@@ -42,8 +42,8 @@ class DomainAdaptiveGPLVM(Detector):
     """Squared prediction error of a sparse Gaussian process latent variable model.
 
     Training follows Lawrence's alternation on all healthy rows: select an active set, fit the
-    kernel, select again, and place the inactive rows. With calibration rows, the latents are
-    then augmented and the process is fitted once more. New rows belong to the target domain.
+    kernel, select again, and place the rows in latent space. With calibration rows, the latents
+    are then augmented and the process is fitted once more. New rows belong to the target domain.
 
     Args:
         latent_dim: The number of hidden conditions: 1, 2 or 3, and fewer than the modes.
@@ -55,7 +55,9 @@ class DomainAdaptiveGPLVM(Detector):
         scaling: ``"centre"`` keeps hertz; ``"standardise"`` gives each mode unit variance.
         approximation: Reconstruct from the subset of ``"data"`` or of ``"regressors"``.
         optimiser: ``"lbfgs"``, or ``"scg"`` for the paper's scaled conjugate gradients.
-        joint: Move the active latents together with the kernel. This tends to overfit.
+        active_latents: ``"placed"`` moves them like every other row's. ``"fixed"`` leaves them,
+            as Lawrence does, but the same rows stay active and so keep their starting positions.
+            ``"joint"`` optimises them with the kernel (Eq. 8), which overfits.
         start: The first latents: ``"pca"`` for principal components, or ``"random"``.
         rounds: How often to alternate.
         random_state: Seeds the first point of each active set, and a random start.
@@ -66,7 +68,7 @@ class DomainAdaptiveGPLVM(Detector):
         active\\_: The positions of the active set among those rows.
         training_index\\_: Their damage index, each in its own domain. It sets ``threshold_``.
         history\\_: A frame of the kernel's values and the active set's log-likelihood after each
-            round. If the model adapted, the last row is the fit on augmented inputs.
+            round. The last row is the closing fit, on augmented inputs if the model adapted.
         manifold\\_: The :class:`Manifold` of new rows, after ``(rows - mean_) / scale_``.
     """
 
@@ -81,9 +83,9 @@ class DomainAdaptiveGPLVM(Detector):
         scaling: str = "centre",
         approximation: str = "data",
         optimiser: str = "lbfgs",
-        joint: bool = False,
+        active_latents: str = "placed",
         start: str = "pca",
-        rounds: int = 3,
+        rounds: int = 6,
         random_state: int = 0,
     ) -> None:
         self.latent_dim = latent_dim
@@ -94,7 +96,7 @@ class DomainAdaptiveGPLVM(Detector):
         self.scaling = scaling
         self.approximation = approximation
         self.optimiser = optimiser
-        self.joint = joint
+        self.active_latents = active_latents
         self.start = start
         self.rounds = rounds
         self.random_state = random_state
@@ -161,17 +163,15 @@ class DomainAdaptiveGPLVM(Detector):
             return select(inputs)
 
         for _ in tqdm(range(self.rounds), "Fitting the GP-LVM", delay=5, leave=False, disable=None):
-            active = fit_kernel(latents, self.joint)
+            active = fit_kernel(latents, self.active_latents == "joint")
             posterior = Posterior(self.kernel_, latents[active], latents[active], rows[active])
-            movable = (
-                np.setdiff1d(np.arange(len(rows)), active)
-                if not getattr(self, "all_", 0)
-                else np.arange(len(rows))
-            )
-            latents[movable] = Manifold(posterior, latents, None).locate(rows[movable])
+            placed = Manifold(posterior, latents, None).locate(rows)
+            if self.active_latents != "placed":
+                placed[active] = latents[active]
+            latents = placed
 
         inputs = augment(latents, target)
-        self.active_ = fit_kernel(inputs, False) if target is not None else active
+        self.active_ = fit_kernel(inputs, False)
         self.history_ = pd.DataFrame(
             history, index=pd.RangeIndex(1, len(history) + 1, name="round")
         )
@@ -187,7 +187,8 @@ class DomainAdaptiveGPLVM(Detector):
             )
         if self.start == "random":
             return rng.standard_normal((len(rows), self.latent_dim))
-        return pca.transform(rows) / np.sqrt(pca.explained_variance_)
+        # Whitening would stretch the weak components, and the kernel treats all directions alike.
+        return pca.transform(rows) / max(1, np.sqrt(pca.explained_variance_[0]))
 
     def _check_settings(self, modes: int) -> None:
         for name, low, high in [
@@ -210,6 +211,7 @@ class DomainAdaptiveGPLVM(Detector):
             "scaling": ("centre", "standardise"),
             "approximation": ("data", "regressors"),
             "optimiser": OPTIMISERS,
+            "active_latents": ("placed", "fixed", "joint"),
             "start": ("pca", "random"),
         }
         for name, allowed in choices.items():

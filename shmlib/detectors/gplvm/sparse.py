@@ -1,20 +1,27 @@
-"""The active set, and the sparse Gaussian process on it (the climate paper's Eqs. 17 to 19)."""
+"""The active set, and the sparse Gaussian process on it (the climate paper's Eqs. 17 to 19).
+
+A smooth kernel on a few dimensions has a low numerical rank: some dozens of points span the
+kernels of all the others. Both steps work in that span, which changes only rounding error.
+"""
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import eigh, solve_triangular
 
 from shmlib.detectors.gplvm.kernels import Kernel
 from shmlib.detectors.gplvm.likelihood import JITTER
 
 # Points per block, few enough for their kernel values to stay in the processor's cache.
 BLOCK = 512
+ROUNDING = 1e-14
+SPARE_RANK = 200
 
 
 def select_active(kernel: Kernel, inputs: np.ndarray, size: int, *, first: int = 0) -> np.ndarray:
     """Choose ``size`` of ``inputs`` (n, dims) with the informative vector machine.
 
     Each step takes the point that most reduces the entropy of the process. With Gaussian noise
-    that is the point of greatest posterior variance. Time is O(size² n) and memory O(size n).
+    that is the point of greatest posterior variance. Time is O(size² n) and memory O(size n). If
+    the kernel's rank exceeds ``size`` by over 200, the excess is treated as uncorrelated.
 
     Args:
         first: The point to begin with where several tie, as all do under a stationary kernel.
@@ -24,16 +31,15 @@ def select_active(kernel: Kernel, inputs: np.ndarray, size: int, *, first: int =
     """
     if size >= len(inputs):
         return np.arange(len(inputs))
-    variance = kernel.diagonal(inputs)
-    noise = kernel.white + JITTER * variance.max()
-    factor = np.empty((size, len(inputs)))
-    active = np.empty(size, dtype=int)
+    variance, noise = kernel.diagonal(inputs), _noise(kernel, inputs)
+    features = _span(kernel, inputs, 1e-7 * noise, size + SPARE_RANK)[1]
+    covariance, active = np.eye(len(features)), np.empty(size, dtype=int)
     for step in range(size):
         best = variance.argmax()
         active[step] = best = first if variance[first] == variance[best] else best
-        covariance = kernel(inputs[[best]], inputs)[0] - factor[:step, best] @ factor[:step]
-        factor[step] = covariance / np.sqrt(max(variance[best], 0) + noise)
-        variance -= np.square(factor[step])
+        gain = covariance @ features[:, best] / np.sqrt(max(variance[best], 0) + noise)
+        covariance -= gain[:, None] * gain
+        variance -= np.square(gain @ features)
         variance[best] = -np.inf
     return active
 
@@ -49,31 +55,27 @@ class Posterior:
     def __init__(
         self, kernel: Kernel, active: np.ndarray, inputs: np.ndarray, rows: np.ndarray
     ) -> None:
-        self.kernel, self.active = kernel, active
-        self.noise = kernel.white + JITTER * kernel.diagonal(active).max()
-        # A smooth kernel matrix has low rank, and the directions beyond it are rounding error.
-        values, axes = eigh(kernel(active, active), driver="evd")
-        kept = values > 1e-15 * values[-1]
-        whiten = axes[:, kept] / np.sqrt(values[kept])
+        self.kernel, self.noise = kernel, _noise(kernel, active)
+        pivots, factor = _span(kernel, active, 0, len(active))
+        self._basis = active[pivots]
+        whiten = solve_triangular(factor[:, pivots], np.eye(len(pivots)))
 
-        gram, moment = np.zeros((kept.sum(), kept.sum())), np.zeros((kept.sum(), rows.shape[1]))
+        gram, moment = np.zeros_like(whiten), np.zeros((len(pivots), rows.shape[1]))
         for block in blocks(len(inputs)):
-            features = kernel(inputs[block], active) @ whiten
+            features = kernel(inputs[block], self._basis) @ whiten
             gram += features.T @ features
             moment += features.T @ rows[block]
         signal, axes = eigh(gram, driver="evd")
-        signal, basis = np.maximum(signal, 0), whiten @ axes
-        self._mean_weights = basis / (signal + self.noise) @ (axes.T @ moment)
-        explained = signal / (signal + self.noise)
-        useful = explained > 1e-4 * self.noise / kernel.diagonal(active).max()
-        self._variance_weights = (basis * np.sqrt(explained))[:, useful]
+        signal, directions = np.maximum(signal, 0), whiten @ axes
+        self._mean_weights = directions / (signal + self.noise) @ (axes.T @ moment)
+        self._variance_weights = directions * np.sqrt(signal / (signal + self.noise))
 
     def predict(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean (n, modes) and the variance (n,), noise included, at ``inputs`` (n, dims)."""
         mean = np.empty((len(inputs), self._mean_weights.shape[1]))
         variance = self.kernel.diagonal(inputs)
         for block in blocks(len(inputs)):
-            covariance = self.kernel(inputs[block], self.active)
+            covariance = self.kernel(inputs[block], self._basis)
             mean[block] = covariance @ self._mean_weights
             explained = covariance @ self._variance_weights
             variance[block] -= np.einsum("nr,nr->n", explained, explained)
@@ -83,3 +85,28 @@ class Posterior:
 def blocks(count: int, size: int = BLOCK) -> list[slice]:
     """Slices that cover ``count`` rows, ``size`` at a time."""
     return [slice(start, start + size) for start in range(0, count, size)]
+
+
+def _noise(kernel: Kernel, inputs: np.ndarray) -> float:
+    return kernel.white + JITTER * kernel.diagonal(inputs).max()
+
+
+def _span(
+    kernel: Kernel, inputs: np.ndarray, tolerance: float, most: int
+) -> tuple[list[int], np.ndarray]:
+    """Pivoted Cholesky: the points that span the kernel, and F (rank, n) with FᵀF = K.
+
+    LAPACK's version would need the whole of K.
+    """
+    left = kernel.diagonal(inputs)
+    tolerance = max(tolerance, ROUNDING * left.max())
+    factor, pivots = np.empty((most, len(inputs))), []
+    for rank in range(most):
+        pivots.append(best := int(left.argmax()))
+        column = kernel(inputs[[best]], inputs)[0] - factor[:rank, best] @ factor[:rank]
+        factor[rank] = column / np.sqrt(left[best])
+        left -= np.square(factor[rank])
+        left[best] = 0
+        if left.max() <= tolerance:
+            break
+    return pivots, factor[: len(pivots)]
