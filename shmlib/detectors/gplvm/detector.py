@@ -42,7 +42,7 @@ class DomainAdaptiveGPLVM(Detector):
     """Squared prediction error of a sparse Gaussian process latent variable model.
 
     Training follows Lawrence's alternation on all healthy rows: select an active set, fit the
-    kernel, select again, and place the rows in latent space. With calibration rows, the latents
+    kernel, select again, and place the other rows in latent space. With calibration rows, the latents
     are then augmented and the process is fitted once more. New rows belong to the target domain.
 
     Args:
@@ -55,9 +55,9 @@ class DomainAdaptiveGPLVM(Detector):
         scaling: ``"centre"`` keeps hertz; ``"standardise"`` gives each mode unit variance.
         approximation: Reconstruct from the subset of ``"data"`` or of ``"regressors"``.
         optimiser: ``"lbfgs"``, or ``"scg"`` for the paper's scaled conjugate gradients.
-        active_latents: ``"placed"`` moves them like every other row's. ``"fixed"`` leaves them,
-            as Lawrence does, but the same rows stay active and so keep their starting positions.
-            ``"joint"`` optimises them with the kernel (Eq. 8), which overfits.
+        active_latents: ``"fixed"`` moves a latent only while its row is inactive, as Lawrence
+            does. ``"placed"`` moves every row in every round, and ``"joint"`` optimises the
+            active latents with the kernel (Eq. 8). Both fit more closely, and are less stable.
         start: The first latents: ``"pca"`` for principal components, or ``"random"``.
         rounds: How often to alternate.
         random_state: Seeds the first point of each active set, and a random start.
@@ -83,9 +83,9 @@ class DomainAdaptiveGPLVM(Detector):
         scaling: str = "centre",
         approximation: str = "data",
         optimiser: str = "lbfgs",
-        active_latents: str = "placed",
+        active_latents: str = "fixed",
         start: str = "pca",
-        rounds: int = 6,
+        rounds: int = 3,
         random_state: int = 0,
     ) -> None:
         self.latent_dim = latent_dim
@@ -187,8 +187,7 @@ class DomainAdaptiveGPLVM(Detector):
             )
         if self.start == "random":
             return rng.standard_normal((len(rows), self.latent_dim))
-        # Whitening would stretch the weak components, and the kernel treats all directions alike.
-        return pca.transform(rows) / max(1, np.sqrt(pca.explained_variance_[0]))
+        return pca.transform(rows) / np.sqrt(pca.explained_variance_)
 
     def _check_settings(self, modes: int) -> None:
         for name, low, high in [
@@ -211,7 +210,7 @@ class DomainAdaptiveGPLVM(Detector):
             "scaling": ("centre", "standardise"),
             "approximation": ("data", "regressors"),
             "optimiser": OPTIMISERS,
-            "active_latents": ("placed", "fixed", "joint"),
+            "active_latents": ("fixed", "placed", "joint"),
             "start": ("pca", "random"),
         }
         for name, allowed in choices.items():
