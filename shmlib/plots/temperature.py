@@ -41,8 +41,10 @@ def curves(
         centre = first.predict(grid)[mode]
         for name, (scatter, alpha) in bands.items():
             half = 1.96 * first.uncertainty(grid, scatter=scatter)[mode]
-            style = {"color": ORANGE, "alpha": alpha, "lw": 0, "zorder": 1 if scatter else 2}
-            ax.fill_between(span, centre - half, centre + half, label=name, **style)
+            low, high, layer = centre - half, centre + half, 1 if scatter else 2
+            ax.fill_between(
+                span, low, high, color=ORANGE, alpha=alpha, lw=0, zorder=layer, label=name
+            )
     figure.legend(
         *figure.axes[0].get_legend_handles_labels(),
         loc="outside upper center",

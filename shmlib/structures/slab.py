@@ -1,13 +1,16 @@
 """The climate paper's two-span concrete slab, simulated from its published geometry."""
 
+from itertools import compress, pairwise
+
 import numpy as np
 import pandas as pd
-from scipy.linalg import eigh
 
 from shmlib import bundled
+from shmlib.structures.frame import Frame, natural_modes
 
 MODES = ["f1", "f2", "f3", "f4"]
 ELEMENT = 0.1  # m
+RISE, TILT = 2, 4  # the two freedoms of a node that bend the slab
 
 
 def assumptions() -> pd.DataFrame:
@@ -15,37 +18,43 @@ def assumptions() -> pd.DataFrame:
     return pd.DataFrame.from_dict(bundled.stand_in("slab")["assumed"], orient="index")
 
 
-def bending_frequencies(
-    modulus: float, density: float, *, span: float, overhang: float, depth: float
-) -> np.ndarray:
-    """The first four frequencies in Hz of a beam of two equal spans on three pinned supports.
+def bending_frequencies(modulus: float, *, crack: float = 0.0) -> np.ndarray:
+    """The first four frequencies in Hz of the slab as a beam on three pinned supports.
 
-    Euler-Bernoulli finite elements, in SI units. The width cancels: it scales mass and stiffness
-    alike.
+    Args:
+        modulus: Young's modulus in Pa.
+        crack: The percentage of bending stiffness lost around the middle of the first span.
     """
-    h = ELEMENT
-    supports = np.rint((overhang + span * np.arange(3)) / h).astype(int)
-    nodes = supports[-1] + supports[0] + 1
-    lengths = np.outer([1, h, 1, h], [1, h, 1, h])
-    bending = [[12, 6, -12, 6], [6, 4, -6, 2], [-12, -6, 12, -6], [6, 2, -6, 4]]
-    inertia = [[156, 22, 54, -13], [22, 4, 13, -3], [54, 13, 156, -22], [-13, -3, -22, 4]]
-    stiffness, mass = np.zeros((2, 2 * nodes, 2 * nodes))
-    for start in range(0, 2 * nodes - 2, 2):
-        element = np.s_[start : start + 4, start : start + 4]
-        stiffness[element] += modulus * depth**3 / 12 / h**3 * lengths * bending
-        mass[element] += density * depth * h / 420 * lengths * inertia
-    free = np.ix_(*[np.delete(np.arange(2 * nodes), 2 * supports)] * 2)
-    squares = eigh(stiffness[free], mass[free], eigvals_only=True, subset_by_index=(0, 3))
-    return np.sqrt(squares) / (2 * np.pi)
+    if not 0 <= crack < 100:
+        raise ValueError(f"A crack takes from 0 to under 100% of the stiffness, not {crack:g}%.")
+    published, assumed = bundled.stand_in("slab")["published"], assumptions()["value"]
+    span, overhang, width, depth = (published[n] for n in ("span", "overhang", "width", "depth"))
+    supports = np.rint((overhang + span * np.arange(3)) / ELEMENT).astype(int)
+    x = ELEMENT * np.arange(supports[-1] + supports[0] + 1)
+    beam, members = Frame(np.column_stack([x, 0 * x])), list(pairwise(range(len(x))))
+    from_midspan = np.abs(x[:-1] + ELEMENT / 2 - overhang - span / 2)
+    cracked = compress(members, from_midspan < assumed.crack_length / 2)
+    section = np.array([0, 0, 0, modulus * width * depth**3 / 12])
+    stiffness = beam.stiffness(members, section) - beam.stiffness(cracked, section * crack / 100)
+    mass = beam.mass(members, assumed.density * width * depth, 0)
+
+    moves = np.zeros((len(x), 6), bool)
+    moves[:, [RISE, TILT]] = True
+    moves[supports, RISE] = False
+    free = np.ix_(moves.ravel(), moves.ravel())
+    return natural_modes(stiffness[free], mass[free], len(MODES))[0]
 
 
-def reference_state() -> tuple[float, np.ndarray]:
-    """Young's modulus in Pa that centres f1 on its published range, and the four frequencies."""
-    published = bundled.stand_in("slab")["published"]
-    geometry = {name: published[name] for name in ("span", "overhang", "depth")}
-    unit = bending_frequencies(1.0, assumptions()["value"]["density"], **geometry)
-    factor = np.mean(published["first_frequency"]) / unit[0]
-    return float(factor**2), factor * unit
+def youngs_modulus() -> float:
+    """The modulus in Pa that puts the first frequency in the middle of its published range."""
+    middle = np.mean(bundled.stand_in("slab")["published"]["first_frequency"])
+    return float(middle / bending_frequencies(1.0)[0]) ** 2
+
+
+def crack_drop(crack: float) -> pd.Series:
+    """Each mode's percentage drop for a crack; see :func:`bending_frequencies`."""
+    ratio = bending_frequencies(1.0, crack=crack) / bending_frequencies(1.0)
+    return pd.Series(100 * (1 - ratio), MODES)
 
 
 def simulate_slab(weather: pd.DataFrame, *, seed: int = 0) -> pd.DataFrame:
@@ -81,7 +90,7 @@ def simulate_slab(weather: pd.DataFrame, *, seed: int = 0) -> pd.DataFrame:
     change -= (change.min() + change.max()) / 2
     percent = change[:, None] + rng.normal(0, assumed.noise, (count, len(MODES)))
     times = pd.DatetimeIndex(days.index + pd.to_timedelta(hours, unit="h"), name="time")
-    record = pd.DataFrame(reference_state()[1] * (1 + percent / 100), times, MODES)
+    record = pd.DataFrame(bending_frequencies(youngs_modulus()) * (1 + percent / 100), times, MODES)
     record = record.assign(temperature=temperature, humidity=humidity)
     record.attrs = {"origin": "simulated", "source": "Slab simulated from its published geometry"}
     return record

@@ -1,0 +1,109 @@
+"""Projected readings, their damage indices, and error rates through the century."""
+
+from collections.abc import Mapping, Sequence
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from shmlib.plots.charts import legend_above
+from shmlib.plots.style import BLACK, COLOURS, GREY, ORANGE, SCENARIO_COLOURS
+
+SPREAD = (0.05, 0.95)
+
+
+def error_name(state: str) -> str:
+    """What an error is called in this state."""
+    return "False alarms" if state == "healthy" else f"Misses, {state}"
+
+
+def projection(
+    records: Mapping[str, pd.DataFrame], mode: str, *, years: Sequence[int], today: pd.DataFrame
+) -> Figure:
+    """One mode under each scenario: the whole century, then single years, with today's range."""
+    layout = [["all"] * len(years), [str(year) for year in years]]
+    figure = plt.figure(figsize=(8, 5.5))
+    axes = figure.subplot_mosaic(layout, sharey=True)  # type: ignore[arg-type]
+    for name, ax in axes.items():
+        for scenario, record in records.items():
+            rows = record if name == "all" else record[record.index.year == int(name)]
+            x = rows.index if name == "all" else rows.index.day_of_year
+            size, colour = 1 if name == "all" else 3, SCENARIO_COLOURS.get(scenario)
+            ax.plot(x, rows[mode], ".", ms=size, alpha=0.5, color=colour, label=scenario)
+        for limit, label in [(today[mode].min(), "range fitted on"), (today[mode].max(), None)]:
+            ax.axhline(limit, color=BLACK, ls="--", lw=1, label=label)
+        if name != "all":
+            ax.set(title=name, xlabel="Day of the year")
+    for name in ("all", str(years[0])):
+        axes[name].set_ylabel(f"{mode} (Hz)")
+    legend_above(figure, axes[str(years[0])])
+    return figure
+
+
+def indices(assessed: pd.DataFrame, *, years: Sequence[int]) -> Figure:
+    """Damage index over threshold from ``assess_states``: detectors down, years across."""
+    detectors, states = (assessed.index.unique(level) for level in ("detector", "state"))
+    size = (8, 1 + 1.8 * len(detectors))
+    figure, axes = plt.subplots(
+        len(detectors), len(years), sharex=True, sharey=True, figsize=size, squeeze=False
+    )
+    colours = dict(
+        zip(states, [COLOURS["healthy"], ORANGE, COLOURS["damaged"], GREY], strict=False)
+    )
+    for (detector, state), ratio in assessed["ratio"].groupby(["detector", "state"], sort=False):
+        times, row = ratio.index.get_level_values("time"), axes[detectors.get_loc(detector)]
+        day, shown = times.day_of_year + times.hour / 24, np.maximum(ratio, 0.01)
+        for ax, year in zip(row, years, strict=True):
+            here, colour = times.year == year, colours[state]
+            ax.semilogy(day[here], shown[here], ".", ms=2.5, alpha=0.6, color=colour, label=state)
+            ax.set_title(f"{detector}, {year}", size=10)
+    for ax in axes.flat:
+        ax.axhline(1, color=COLOURS["threshold"], ls="--", lw=1, label="threshold")
+    figure.supxlabel("Day of the year", size=11)
+    figure.supylabel("Damage index ÷ threshold", size=11)
+    legend_above(figure)
+    return figure
+
+
+def by_decade(errors: xr.DataArray) -> Figure:
+    """Rates from ``ensemble_errors``: detectors down, states across, a line for each scenario.
+
+    A line is the mean over the climate models, and its band holds 90% of them.
+    """
+    detectors, states = errors.indexes["detector"], errors.indexes["state"]
+    size = (8, 1 + 1.5 * len(detectors))
+    figure, axes = plt.subplots(
+        len(detectors), len(states), sharex=True, sharey="col", figsize=size, squeeze=False
+    )
+    mean, spread = errors.mean("model"), errors.quantile(SPREAD, "model")
+    for (row, column), ax in np.ndenumerate(axes):
+        for scenario in errors.indexes["scenario"]:
+            at = {"detector": detectors[row], "state": states[column], "scenario": scenario}
+            colour = SCENARIO_COLOURS.get(scenario)
+            ax.plot(errors["decade"], mean.sel(at), color=colour, label=scenario)
+            ax.fill_between(errors["decade"], *spread.sel(at), color=colour, alpha=0.15, lw=0)
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
+    for ax, state in zip(axes[0], states, strict=True):
+        ax.set_title(error_name(state))
+        ax.set_ylim(0, min(1, max(0.02, ax.get_ylim()[1])))
+    for ax, detector in zip(axes[:, 0], detectors, strict=True):
+        ax.set_ylabel(detector.replace(" ", "\n", 1))
+    figure.supxlabel("Decade", size=11)
+    legend_above(figure)
+    return figure
+
+
+def rate_lines(panels: Mapping[str, pd.DataFrame], *, xlabel: str, ylabel: str) -> Figure:
+    """Shares against a frame's index: one panel for each frame, one line for each column."""
+    figure, axes = plt.subplots(1, len(panels), sharey=True, figsize=(8, 3.6), squeeze=False)
+    for ax, (title, frame) in zip(axes.flat, panels.items(), strict=True):
+        for name in frame:
+            ax.plot(frame[name], marker=".", ms=3, label=name)
+        ax.set(title=title, xlabel=xlabel)
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
+    axes[0, 0].set_ylabel(ylabel)
+    legend_above(figure)
+    return figure
