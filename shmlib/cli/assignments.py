@@ -1,0 +1,69 @@
+"""``shmlib assignments``: make the student versions of the assignments."""
+
+import argparse
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+
+def add_parser(commands: argparse._SubParsersAction) -> None:
+    parser = commands.add_parser(
+        "assignments",
+        help="make the student versions of the assignments",
+        description="Write the five assignments without solutions or hidden tests. To mark them "
+        "later, give --course. For a mystery bridge per student, give --class-list and --secret.",
+    )
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=Path("_build/assignments"),
+        metavar="DIR",
+        help="for the students; default: %(default)s",
+    )
+    parser.add_argument(
+        "--course",
+        type=Path,
+        metavar="DIR",
+        help="for the instructor only: solutions, answer key, submissions and gradebook",
+    )
+    parser.add_argument(
+        "--class-list", type=Path, metavar="FILE", help="CSV or workbook with a column of ids"
+    )
+    parser.add_argument("--secret", metavar="TEXT", help="at least 12 characters of your choice")
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    _check(args)
+    from shmlib.classroom import mystery, read_class_list
+
+    if args.class_list:
+        students = read_class_list(args.class_list)
+        mystery.deal_bridges(args.course, students.index, args.secret)
+
+    from shmlib.classroom import course
+
+    with TemporaryDirectory() as scratch:
+        folder = args.course or Path(scratch)
+        course.set_up(folder)
+        if args.class_list:
+            course.enrol(folder, students)
+            print(f"Enrolled {len(students)} from {args.class_list}, each with a mystery bridge.")
+        course.hand_out(folder, args.out)
+    print(f"For the students: {args.out}")
+    if args.course:
+        print(f"For you only: {args.course}")
+    else:
+        print("To be able to mark them, run this again with --course DIR.")
+    return 0
+
+
+def _check(args: argparse.Namespace) -> None:
+    if find_spec("nbgrader") is None:
+        raise ValueError("the assignments need nbgrader: run `uv sync --extra classroom`")
+    if (args.class_list or args.secret) and not (args.class_list and args.secret and args.course):
+        raise ValueError("mystery bridges need all three of --class-list, --secret and --course")
+    if args.course and args.course.resolve().is_relative_to(args.out.resolve()):
+        raise ValueError("--course holds the solutions, so it must lie outside --out")
+    if (args.out / "gradebook.db").exists():
+        raise ValueError(f"{args.out} is a course folder, with solutions; choose another --out")
