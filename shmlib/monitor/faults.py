@@ -8,6 +8,7 @@ import pandas as pd
 from shmlib.records import modes
 
 SHORTEST_STUCK_RUN = 6
+FEWEST_LEVELS = 10  # a column rounded to fewer distinct values stays at one for weeks
 
 
 def tracking_faults(record: pd.DataFrame, healthy: pd.DataFrame) -> pd.DataFrame:
@@ -52,6 +53,8 @@ def describe(labels: pd.DataFrame) -> pd.Series:
 def _stuck(values: pd.Series) -> pd.Index:
     """Times in a run of equal values that is too long for the column's resolution to explain."""
     known = values.dropna()
+    if 1 < known.nunique() < FEWEST_LEVELS <= len(known) / 10:
+        return known.index[:0]
     runs = (known.diff() != 0).cumsum()
     lengths = runs.value_counts()
     # Coarse values repeat by chance, and in spells. Most runs are such, so they set the scale.

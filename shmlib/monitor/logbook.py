@@ -11,6 +11,7 @@ import pandas as pd
 from shmlib.monitor import faults
 from shmlib.monitor.monitor import Monitor
 from shmlib.records import modes
+from shmlib.records.values import counted
 
 FOREIGN = 0.2  # a mode further than this from its healthy frequency is taken for another mode
 
@@ -39,12 +40,14 @@ class Logbook:
         """Fit a monitor on the readings before a date such as ``"2025-04-20"``."""
         until = _moment(healthy_until, record)
         healthy = record[record.index < until]
-        empty = [mode for mode in modes(record) if record[mode].isna().all()]
         suspect = faults.tracking_faults(healthy, healthy) != ""
-        notes = [f"Left out {mode}, which has no values." for mode in empty]
-        if count := suspect.to_numpy().sum():
-            notes.append(f"Left {count:,} stuck or swapped values out of the fit.")
         healthy = healthy.mask(suspect.reindex(columns=record.columns, fill_value=False))
+        empty = [mode for mode in modes(record) if healthy[mode].isna().all()]
+        if empty == modes(record):
+            raise ValueError(f"every frequency before {until} is missing or stuck at one value")
+        notes = [f"Left out {mode}: it is missing or stuck while healthy." for mode in empty]
+        if count := suspect.to_numpy().sum():
+            notes.append(f"Left {counted(count, 'stuck or swapped value')} out of the fit.")
         record = _with_notes(record.drop(columns=empty), record, notes)
         return cls(Monitor().fit(healthy.drop(columns=empty)), record, until, record.index)
 
@@ -94,10 +97,13 @@ class Logbook:
             )
         usual = self.healthy[self.monitor.modes_].median()
         found = record.reindex(columns=usual.index).median().dropna()
-        foreign = (found / usual[found.index] - 1).abs() > FOREIGN
-        if len(found) < len(usual):  # the modes after a missing one may have been renumbered
-            foreign |= [(usual - hz).abs().idxmin() != mode for mode, hz in found.items()]
-        if found.empty or foreign.mean() > (0.5 if len(found) == len(usual) else 0):
+        # Sorted, so that two swapped modes are reported as a fault and not refused.
+        far = np.abs(np.sort(found) / np.sort(usual[found.index]) - 1) > FOREIGN
+        renumbered = len(found) < len(usual) and any(
+            (usual - hz).abs().idxmin() != mode and abs(hz / usual[mode] - 1) > FOREIGN / 4
+            for mode, hz in found.items()
+        )
+        if found.empty or far.mean() > 0.5 or renumbered:
             raise ValueError(
                 f"the model is for {_in_hz(usual)}, but the file has "
                 f"{_in_hz(record[modes(record)].median().dropna())}: check --model and the "

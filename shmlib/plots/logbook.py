@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from shmlib.monitor.faults import tracking_faults
 from shmlib.monitor.logbook import Logbook
 from shmlib.plots.charts import control_chart, dots, legend_above
 from shmlib.plots.style import COLOURS
@@ -26,10 +25,11 @@ def groups(logbook: Logbook) -> dict[str, pd.Index]:
     }
 
 
-def without_swaps(logbook: Logbook) -> pd.DataFrame:
-    """The record less its swapped values, which would squeeze the rest of a panel into a line."""
-    swapped = tracking_faults(logbook.record, logbook.healthy) == "swapped"
-    return logbook.record.mask(swapped.reindex(columns=logbook.record.columns, fill_value=False))
+def without_spikes(logbook: Logbook) -> pd.DataFrame:
+    """The record less its brief wild values, which would squeeze the rest of a panel flat."""
+    frequencies = logbook.record[logbook.monitor.modes_]
+    level = frequencies.rolling(9, center=True, min_periods=1).median()
+    return logbook.record.assign(**frequencies.mask((frequencies / level - 1).abs() > 0.15))
 
 
 def alarm_chart(logbook: Logbook) -> Figure:

@@ -14,21 +14,22 @@ def _vocabulary(text: str) -> frozenset[str]:
 
 
 _TIME = _vocabulary(
-    "time date datetime timestamp stamp ts epoch datum zeit zeitstempel fecha data hora heure"
+    "time date datetime timestamp stamp ts epoch clock "
+    "datum zeit uhrzeit zeitstempel fecha data hora heure"
 )
 _FREQUENCY = _vocabulary(
     "f fn fr nf freq freqs frequency frequencies eigenfrequency frequenz eigenfrequenz "
     "frequence frequencia frecuencia frequenza hz"
 )
 _MODE = _vocabulary("mode modo")
-_NUMBERING = _vocabulary("no nr n num number id index order name st nd rd th")
+_NUMBERING = _vocabulary("no nr num number id index order name st nd rd th")
 # A heading with any word that is not listed (damping, std, sampling, %) is never taken for a mode.
 _HARMLESS = _vocabulary(
-    "in of m nat natural modal eigen identified measured value avg mean smp column "
+    "in of nat natural modal eigen identified measured value avg mean smp column "
     "vertical lateral transverse longitudinal bending torsion torsional"
 )
-_TEMPERATURE = _vocabulary("temp temperature temperatur temperatura t tc degc degf celsius")
-_AIR = _vocabulary("air tair ta ambient amb outdoor outside lufttemperatur")
+_TEMPERATURE = re.compile(r"(air)?(temp|t)[cf]?|.*temperatur[ae]?|tair|ta|deg[cf]|celsius")
+_AIR = _vocabulary("air airtc airtemp tair ta ambient amb outdoor outside lufttemperatur")
 _HUMIDITY = _vocabulary("humidity hum rh relhum hurs feuchte luftfeuchte humidite humedad umidade")
 _UNITS = _vocabulary("hz ts deg c degc")
 _NOT_WEATHER = _vocabulary(
@@ -127,7 +128,7 @@ def in_celsius(values: pd.Series, heading: str) -> pd.Series:
     units = set(words(heading))
     if units & {"c", "degc", "celsius"}:
         return values
-    if units & {"f", "tf", "degf", "fahrenheit"}:
+    if units & {"f", "tf", "airtf", "tempf", "airtempf", "degf", "fahrenheit"}:
         return (values - 32) / 1.8
     return values - 273.15 if units & {"k", "kelvin"} and values.median() > 150 else values
 
@@ -160,8 +161,8 @@ def _is_mode_label(heading: str) -> bool:
 
 def _is_temperature(heading: str) -> bool:
     found = set(words(heading))
-    named = found & (_TEMPERATURE | {"tair", "ta", "tf", "airtc", "airtemp", "lufttemperatur"})
-    return bool(named or {"deg", "c"} <= found) and not found & (_NOT_WEATHER | _TIME | {"hz"})
+    named = any(map(_TEMPERATURE.fullmatch, found))
+    return (named or {"deg", "c"} <= found) and not found & (_NOT_WEATHER | _TIME | {"hz"})
 
 
 def _is_humidity(heading: str) -> bool:

@@ -10,7 +10,7 @@ import pandas as pd
 from shmlib.bundled import DATA
 from shmlib.records import columns, times
 from shmlib.records.tables import read_table
-from shmlib.records.values import counted, first, read_values
+from shmlib.records.values import MISSING_WORDS, counted, first, read_values
 
 EXAMPLE = DATA / "example.csv"  # a simulated footbridge
 _MOST_SET_ASIDE = 0.2  # beyond this share of the rows, the file is misunderstood and not just dirty
@@ -119,6 +119,8 @@ def _open(path: str | Path, named: list[str], time: str, date_order: str, timezo
     table = read_table(
         path, is_heading=lambda cell: cell.casefold() in wanted or columns.is_known(cell)
     )
+    if any(times.is_stamp(heading) for heading in table) and not any(map(columns.is_known, table)):
+        raise ValueError("there is no row of headings: add one, such as time,f1,f2,temperature")
     table = _with_units_in_headings(table)
     if table.empty:
         raise ValueError("the file has no rows of readings under a row of headings")
@@ -156,7 +158,8 @@ def _with_units_in_headings(table: pd.DataFrame) -> pd.DataFrame:
     extra = int((~has_numbers).cummin().sum())
     if not extra:
         return table
-    units = table.iloc[0].where(lambda cells: cells.str.len() <= 12, "")
+    units = table.iloc[0].str.strip("[]()").replace("1/s", "Hz")
+    units = units.mask((units.str.len() > 12) | units.str.fullmatch(MISSING_WORDS, case=False), "")
     names = [f"{name} [{unit}]" if unit else name for name, unit in units.items()]
     return table.iloc[extra:].set_axis(names, axis="columns")
 
@@ -175,7 +178,7 @@ def _frequencies(log: _Log, chosen: Sequence[str]) -> pd.DataFrame:
     if values.isna().all(axis=None):
         raise ValueError(f"there are no frequencies under {columns.listed(found.values())}")
 
-    if label and len(found) == 1:
+    if label and len(found) == 1 and columns.mode_number(*found.values()) is None:
         log.taken |= {label: "mode number", **dict.fromkeys(found.values(), "frequency")}
         names = _mode_names(log, label, values.iloc[:, 0])
         record = _without_repeats(log, values, [log.time, names]).iloc[:, 0].unstack()
@@ -186,6 +189,8 @@ def _frequencies(log: _Log, chosen: Sequence[str]) -> pd.DataFrame:
 
 def _mode_names(log: _Log, label: str, frequency: pd.Series) -> pd.Series:
     labels = log.table[label]
+    if (labels == "").all():
+        raise ValueError(f"column {label!r} is empty: fill in each row's mode, or delete it")
     if len(blank := labels[labels == ""]):
         log.notes.append(f"Set aside {counted(len(blank), 'row')} with no mode ({first(blank)}).")
     rising = frequency.groupby(labels[labels != ""]).median().sort_values().index

@@ -18,7 +18,7 @@ _STAMP = re.compile(rf"^'?(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?({_DATE})
 _CLOCK = re.compile(
     r"^(?:(?P<h>\d\d?)(?:[:.h]?(?P<m>[0-5]\d)(?:[:.]?(?P<s>[0-5]\d(?:\.\d+)?))?)?)?\s*"
     r"(?:(?P<half>[ap])\.?m\.?)?\s*"
-    r"(?P<zone>(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<zh>\d\d?):?(?P<zm>\d\d)?)?)$",
+    r"(?P<zone>(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<zh>[01]?\d):?(?P<zm>[0-5]\d)?)?)$",
     re.I,
 )
 _NUMERIC_DATES = {
@@ -34,6 +34,10 @@ _COUNTS = {
     "Unix seconds": (5e8, 4.2e9, 86_400, 0, True),
     "Unix milliseconds": (5e11, 4.2e12, 86_400_000, 0, True),
 }
+
+
+def is_stamp(text: str) -> bool:
+    return bool(_STAMP.match(text))
 
 
 def time_columns(table: pd.DataFrame, chosen: str) -> list[str]:
@@ -53,7 +57,8 @@ def time_columns(table: pd.DataFrame, chosen: str) -> list[str]:
         raise ValueError(f"no times among {columns.listed(table.columns)}: name them with --time")
     if len(found) > 1:
         raise ValueError(f"{columns.listed(found)} could all be the time: choose with --time")
-    clocks = [name for name in holding(r"\d\d?:\d\d") if name not in found]
+    clocks = [name for name in holding(r"\d\d?:\d\d") if columns.is_time(name)]
+    clocks += [name for name in holding(r"\d\d?(:|$)") if columns.words(name) == ["hour"]]
     dates_only = top[found[0]].str.extract(_STAMP)[1].dropna().str.fullmatch("[0:]*").all()
     return found + clocks if dates_only and len(clocks) == 1 else found
 
@@ -147,7 +152,7 @@ def _clock_times(text: pd.Series) -> tuple[pd.Series, pd.Series]:
     parts = pd.Series(written).str.replace(",", ".").str.extract(_CLOCK)
     n = parts[["h", "m", "s", "zh", "zm"]].astype(float).fillna(0.0)
     half = parts["half"].fillna("").str.lower()
-    hours = n["h"].where(half == "", n["h"] % 12 + 12 * (half == "p"))
+    hours = n["h"].where((half == "") | (n["h"] > 12), n["h"] % 12 + 12 * (half == "p"))
     seconds = hours * 3600 + n["m"] * 60 + n["s"]
     seconds = seconds.where(parts["zone"].notna() & (seconds <= 86_400))  # loggers write 24:00
     offsets = (n["zh"] * 60 + n["zm"]) * np.where(parts["sign"] == "-", -1, 1)

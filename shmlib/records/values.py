@@ -4,7 +4,7 @@ import pandas as pd
 
 from shmlib.records import columns
 
-_MISSING_WORDS = r"|[-–—.?*/]+|n\.?/?a\.?n?|n\.?d\.?|null|none|nil|missing|\\n|[+-]?inf|#.*"
+MISSING_WORDS = r"|[-–—.?*/]+|n\.?/?a\.?n?|n\.?d\.?|null|none|nil|missing|\\n|[+-]?inf|#.*"
 _MISSING_CODES = [sign * code for sign in (1, -1) for code in (999, 999.9, 6999, 7999, 9999, 99999)]
 _PLAUSIBLE = {"temperature": (-70, 100), "air_temperature": (-70, 100), "humidity": (0, 105)}
 
@@ -26,7 +26,7 @@ def read_values(text: pd.Series, quantity: str, notes: list[str]) -> pd.Series:
     numbers = pd.to_numeric(cleaned.str.replace(",", "."), errors="coerce").astype(float)
     values[rest.index] = numbers[codes].to_numpy()
     _check_one_decimal_mark(text, rest.index[(numbers.notna() & cleaned.str.contains(","))[codes]])
-    unreadable = numbers.isna() & ~cleaned.str.fullmatch(_MISSING_WORDS, case=False)
+    unreadable = numbers.isna() & ~cleaned.str.fullmatch(MISSING_WORDS, case=False)
 
     values = values.mask(values.isin([*_MISSING_CODES, -99, -99.9, float("inf"), -float("inf")]))
     if quantity.endswith("temperature"):
