@@ -7,7 +7,8 @@ import pandas as pd
 import xarray as xr
 from bokeh.embed import file_html
 from bokeh.layouts import column, row
-from bokeh.models import ColumnDataSource, CustomJS, NumeralTickFormatter, Select
+from bokeh.models import ColumnDataSource, CustomJS, DataRange1d, NumeralTickFormatter
+from bokeh.models.widgets.inputs import Select
 from bokeh.plotting import figure
 from bokeh.resources import INLINE
 
@@ -17,8 +18,8 @@ from shmlib.plots.style import COLOURS, ORANGE
 CHOICES = ["structure", "detector", "model", "scenario"]
 MEAN = "Mean of all models"
 SHOW_CHOICE = """
-const chosen = rates.get(menus.map((menu) => menu.value).join("|"))
-source.data = {...source.data, ...Object.fromEntries(chosen)}
+const chosen = rates[menus.map((menu) => menu.value).join("|")]
+source.data = {...source.data, ...chosen}
 """
 
 
@@ -26,10 +27,12 @@ def explorer(errors: Mapping[str, xr.DataArray]) -> str:
     """HTML for a chart of rates by decade, with menus for structure, detector, model, scenario.
 
     Args:
-        errors: Each structure's result of ``ensemble_errors``, all with the same coordinates.
+        errors: Each structure's result of ``ensemble_errors``, with the same three states.
     """
     labelled = {f"{name} ({rates.attrs['origin']} data)": rates for name, rates in errors.items()}
-    cube = xr.concat(list(labelled.values()), pd.Index(list(labelled), name="structure"))
+    cube = xr.concat(
+        list(labelled.values()), pd.Index(list(labelled), name="structure"), join="outer"
+    )
     cube = xr.concat([cube.mean("model").expand_dims(model=[MEAN]), cube], "model")
     states = list(cube.indexes["state"])
     table = cube.round(4).to_series().unstack("state")
@@ -69,10 +72,9 @@ def explorer(errors: Mapping[str, xr.DataArray]) -> str:
             sizing_mode="stretch_width",
             min_border_left=55,
         )
-        chart.line("decade", state, source=source, color=colour, width=2)
+        chart.line("decade", state, source=source, color=colour, line_width=2)
         chart.scatter("decade", state, source=source, color=colour, size=7)
-        chart.y_range.start = 0
-        chart.y_range.default_span = 0.02
+        chart.y_range = DataRange1d(start=0, default_span=0.02)
         chart.yaxis.formatter = NumeralTickFormatter(format="0.0%")
         charts.append(chart)
     charts[-1].xaxis.axis_label = "Decade"

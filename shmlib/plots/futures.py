@@ -85,7 +85,8 @@ def by_decade(errors: xr.DataArray) -> Figure:
             colour = SCENARIO_COLOURS.get(scenario)
             ax.plot(errors["decade"], mean.sel(at), color=colour, label=scenario)
             ax.fill_between(errors["decade"], *spread.sel(at), color=colour, alpha=0.15, lw=0)
-        ax.yaxis.set_major_formatter(PercentFormatter(1))
+        ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
+        ax.set_xticks(errors["decade"][::4])
     for ax, state in zip(axes[0], states, strict=True):
         ax.set_title(error_name(state))
         ax.set_ylim(0, min(1, max(0.02, ax.get_ylim()[1])))

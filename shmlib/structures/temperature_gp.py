@@ -46,9 +46,11 @@ class TemperatureGP:
         if self.mean not in ("bilinear", "constant"):
             raise ValueError(f"mean must be 'bilinear' or 'constant', not {self.mean!r}.")
         self.modes_ = modes(healthy)
+        if not self.modes_ or not isinstance(healthy.index, pd.DatetimeIndex):
+            raise ValueError("A record is indexed by time and has f1, f2, ...; see read_record.")
         rows = healthy[self.modes_].assign(temperature=_temperature(healthy)).dropna().sort_index()
         temperature, frequencies = rows["temperature"].to_numpy(), rows[self.modes_].to_numpy()
-        if len(rows) < MIN_ROWS or np.ptp(temperature) < MIN_SPAN:
+        if rows.index.nunique() < MIN_ROWS or np.ptp(temperature) < MIN_SPAN:
             raise ValueError(
                 f"A temperature model needs {MIN_ROWS} complete readings that span {MIN_SPAN:g} K; "
                 f"these {len(rows)} do not. Supply a longer record."
@@ -135,7 +137,9 @@ class TemperatureGP:
         terms = range(1, known.shape[1])
         lines = GPy.kern.Linear(len(terms), variances=100.0, active_dims=list(terms))
         bends = GPy.kern.Matern32(1, variance=0.1, lengthscale=5.0, active_dims=[0])
-        noise = GPy.kern.WhiteHeteroscedastic(1, len(known), (errors / scale).to_numpy() ** 2)
+        noise = GPy.kern.WhiteHeteroscedastic(
+            1, len(known), (errors / scale).to_numpy() ** 2 + 1e-9
+        )
         lines.fix(warning=False)
         noise.fix(warning=False)
         bends.lengthscale.constrain_bounded(2.0, 20.0, warning=False)
@@ -194,6 +198,8 @@ def held_out_errors(
         ``frame["score"]`` the same in predicted standard deviations; ``frame["block"]`` counts
         from 1.
     """
+    if blocks < 2:
+        raise ValueError(f"Holding blocks out needs at least 2 of them, not {blocks}.")
     block = 1 + np.arange(len(healthy)) * blocks // len(healthy)
     parts = []
     for number in np.unique(block):
@@ -202,4 +208,6 @@ def held_out_errors(
         error = rows[fitted.modes_] - expected
         score = error / fitted.uncertainty(rows, scatter=True)
         parts.append(pd.concat({"error": 100 * error / expected, "score": score}, axis=1))
-    return pd.concat(parts).assign(block=block)
+    errors = pd.concat(parts)
+    errors["block", ""] = block
+    return errors

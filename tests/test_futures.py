@@ -1,0 +1,154 @@
+import shutil
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from scipy.stats import norm
+
+from shmlib.evaluation import futures, upkeep
+from shmlib.plots.explorer import explorer
+
+STATES = {"healthy": 0, "slight": 1, "severe": 10}
+
+
+class Beam:
+    """Ten hertz, less 0.1 Hz for each degree, with a scatter of 0.1 Hz."""
+
+    def predict(self, conditions):
+        return pd.DataFrame({"f1": 10 - 0.1 * conditions["temperature"]})
+
+    def sample(self, conditions, *, seed=0):
+        scatter = np.random.default_rng(seed).normal(0, 0.1, (len(conditions), 1))
+        return self.predict(conditions) + scatter
+
+
+@dataclass
+class Below:
+    limit: float
+
+    def assess(self, record):
+        low = record["f1"] < self.limit
+        columns = {"damage_index": self.limit / record["f1"], "exceeds": low, "alarm": False}
+        return pd.DataFrame(columns).assign(threshold=1.0)
+
+
+@pytest.fixture(scope="module")
+def readings():
+    """The hot scenario steps up in 2035: by 1 K in one model, by 2 K in the other."""
+    times = futures.sampled_days(2025, 2044)
+    values = np.multiply.outer(np.outer([1.0, 2.0], [0, 1]), times.year >= 2035)
+    coords = {"model": ["A", "B"], "scenario": ["cool", "hot"], "time": times}
+    return (
+        xr.DataArray(values, coords).to_dataset(name="temperature").assign_attrs(origin="simulated")
+    )
+
+
+@pytest.fixture(scope="module")
+def errors(readings):
+    return futures.ensemble_errors(
+        {"strict": Below(9.8), "lax": Below(9)}, Beam(), readings, STATES
+    )
+
+
+def test_ensemble_rates_match_the_normal_distribution(errors):
+    strict = errors.sel(detector="strict", scenario="hot")
+    expected = norm.cdf([[-2, -1], [-2, 0]])
+    np.testing.assert_allclose(strict.sel(state="healthy"), expected, atol=0.025)
+    missed = norm.sf((9.8 / 0.99 - 10) / 0.1)
+    np.testing.assert_allclose(strict.sel(state="slight", decade=2030), missed, atol=0.025)
+    assert errors.attrs["origin"] == "simulated"
+
+
+def test_scenarios_share_their_scatter_and_models_do_not(errors):
+    early = errors.sel(detector="strict", state="slight", decade=2030).to_numpy()
+    assert early[0, 0] == early[0, 1] != early[1, 0]
+
+
+def test_absent_runs_and_years_are_nan_not_zero(readings):
+    present = (readings["model"] == "A") | (readings["scenario"] == "hot")
+    patchy = readings.where(present & ((readings["model"] == "A") | (readings["time.year"] < 2035)))
+    rates = futures.ensemble_errors({"any": Below(9.8)}, Beam(), patchy, {"healthy": 0}).squeeze()
+    assert rates.sel(model="A").notnull().all()
+    assert rates.sel(model="B").notnull().to_numpy().tolist() == [[False, False], [True, False]]
+    with pytest.raises(ValueError, match="none of the days"):
+        futures.project(Beam(), patchy.sel(model="B", scenario="cool"))
+
+
+def test_projecting_several_runs_lists_them(readings):
+    with pytest.raises(ValueError, match="model: A, B"):
+        futures.project(Beam(), readings.sel(scenario="hot"))
+
+
+def test_an_error_is_a_false_alarm_when_healthy_and_a_miss_when_damaged(readings):
+    bare = futures.project(Beam(), readings.sel(model=["A"], scenario=["cool"]), scatter=False)
+    assessed = futures.assess_states({"always": Below(99), "fair": Below(9.5)}, bare, STATES)
+    assert futures.error_rates(assessed).to_numpy().tolist() == [[1, 0, 0], [0, 1, 0]]
+    assert futures.error_rates(assessed, column="alarm_error").loc["fair"].tolist() == [0, 1, 1]
+
+
+def test_the_densest_settings_leave_out_no_day_or_hour():
+    assert len(futures.sampled_days(2025, 2100)) == 76 * 365 + 18
+    assert len(futures.hourly_runs([2040, 2100], every=3)) == (366 + 365) * 24
+    assert futures.hourly_runs([2040], every=10).day_of_year.unique()[:4].tolist() == [1, 2, 3, 11]
+    with pytest.raises(ValueError, match="every day"):
+        futures.sampled_days(2025, 2100, every=0)
+
+
+@pytest.mark.parametrize(
+    ("rates", "decade"),
+    [
+        ([0.01, 0.02, 0.05, 0.09], 2040),
+        ([0.01, 0.09, 0.01, 0.09], 2050),
+        ([0.01, 0.09, 0.09, 0.01], np.inf),
+        ([0.30, 0.30, 0.30, 0.30], np.inf),
+        ([np.nan, 0.01, 0.01, 0.09], np.nan),
+    ],
+)
+def test_stale_means_a_rise_that_lasts(rates, decade):
+    errors = xr.DataArray(rates, {"decade": [2020, 2030, 2040, 2050]})
+    np.testing.assert_equal(upkeep.stale_from(errors, margin=0.02).item(), decade)
+
+
+def test_refits_see_only_the_past_and_absorb_growing_damage():
+    level = pd.DataFrame({"f1": 10.0}, futures.sampled_days(2020, 2039))
+    record = upkeep.worsening(level, pd.Series({"f1": 4.0}), start="2021", end="2039")
+    assert record["f1"].iloc[[0, -1]].tolist() == pytest.approx([10, 9.6])
+    seen = []
+
+    def fit(calibration):
+        seen.append((len(calibration), calibration.index[-1]))
+        return Below(0.99 * calibration["f1"].mean())
+
+    def flagged(refits):
+        assessed = upkeep.assess_with_refits(fit, record, {"found": 0}, refits=refits, days=30)
+        assert assessed.loc["found"].index.equals(record.loc["2021":].index)
+        return assessed["error"].mean()
+
+    assert flagged(["2021"]) == pytest.approx(14.5 / 19, abs=0.01)
+    assert seen == [(30, pd.Timestamp("2020-12-31"))]
+    assert flagged(pd.date_range("2021", "2039", freq="2YS")) == 0
+    with pytest.raises(ValueError, match="no reading in the 30 days"):
+        flagged(["2010"])
+
+
+def test_the_explorer_follows_its_menus_offline(errors):
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("google-chrome")
+    if not chromium:
+        pytest.skip("needs Chromium on the PATH")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page(offline=True)
+        page.set_content(explorer({"Beam": errors}))
+        frame = page.frames[1]
+        menu = frame.locator("select").nth(2)
+        menu.wait_for()
+        line = "Bokeh.documents[0].get_model_by_name('rates').data.healthy"
+        before = frame.evaluate(line)
+        menu.select_option("B")
+        frame.wait_for_function(f"before => {line}[1] != before[1]", arg=before)
+        shown = frame.evaluate(line)
+    chosen = errors.sel(model="B", scenario="hot", detector="strict", state="healthy")
+    np.testing.assert_allclose(shown, chosen, atol=1e-4)
