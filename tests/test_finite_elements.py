@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from shmlib import bundled
-from shmlib.structures.bridges import simulate_from_means
+from shmlib.structures.bridges import simulate_pair
 from shmlib.structures.frame import Frame, natural_modes
 from shmlib.structures.z24_model import Assumptions, Z24Model
 
@@ -71,8 +71,9 @@ def test_impossible_settings_are_refused():
 
 def test_a_stand_in_has_the_published_counts_and_the_assumed_scatter():
     south = bundled.published("transfer_means").query("bridge == 'Lisbon south'")
-    assert list(simulate_from_means(south)["condition"].value_counts()) == [114, 14, 10]
-    many = simulate_from_means(south[:1].assign(rows=20_000), scatter=2, correlation=0.6)[MODES]
+    large = south.assign(rows=20_000)
+    many, healthy, crowded = simulate_pair(large, south, scatter=2, correlation=0.6)
+    assert (len(healthy), len(crowded)) == (114, 24)
     np.testing.assert_allclose(many.mean(), [3.804, 8.149, 13.502], rtol=1e-3)
     np.testing.assert_allclose(many.std() / many.mean(), 0.02, rtol=0.03)
     assert many.corr().iloc[0, 2] == pytest.approx(0.6, abs=0.02)

@@ -23,7 +23,6 @@ from shmlib.transfer import (
 Routes = Mapping[str, TransferDetector]
 OWN_ROWS = "own rows only"
 REHEARSED_DROPS = (2, 5)  # percent
-BLOCKS = 12
 
 
 def rival_routes(
@@ -55,6 +54,21 @@ def jda_routes(
     return {name: TransferDetector(each, detector) for name, each in maps.items()}
 
 
+def candidate_routes(
+    jda: JointDistributionAdaptation, detectors: Mapping[str, Detector]
+) -> dict[str, TransferDetector]:
+    """Three maps, trained on the source or on both domains, and no map; each with each detector."""
+    maps = {"standardising": Standardisation(), "ratios": RatioAlignment(), "JDA": jda}
+    routes = {}
+    for label, detector in detectors.items():
+        for name, rows in product(maps, ("source", "both")):
+            routes[f"{name}, {rows}, {label}"] = TransferDetector(
+                maps[name], detector, train_on=rows
+            )
+        routes[f"{OWN_ROWS}, {label}"] = rival_routes(jda, detector)[OWN_ROWS]
+    return routes
+
+
 def fit_routes(
     routes: Routes, source: pd.DataFrame, target: pd.DataFrame
 ) -> dict[str, TransferDetector]:
@@ -80,19 +94,24 @@ def score_routes(fitted: Routes, healthy: pd.DataFrame, damaged: pd.DataFrame) -
     return pd.DataFrame(scores.values(), pd.Index(scores, name="route"), columns)
 
 
-def rehearse(routes: Routes, source: pd.DataFrame, target: pd.DataFrame) -> pd.DataFrame:
+def rehearse(
+    routes: Routes, source: pd.DataFrame, target: pd.DataFrame, *, blocks: int = 60
+) -> pd.DataFrame:
     """Score routes from healthy rows alone, so that one can be chosen blind.
 
-    The target is cut into twelve blocks in time, and every third is held out. Those rows count
-    the false alarms. Lowered by 2% and by 5%, in each mode alone and in all modes, they count
-    the misses. This cannot test a season that the target has not met.
+    The target is cut into ``blocks`` in time, and every third is held out. Those rows count the
+    false alarms. Lowered by 2% and by 5%, in each mode alone and in all modes, they count the
+    misses. A block should be shorter than a spell of frost, or the fitted rows may get none.
+    This cannot test a season that the target has not met.
 
     Returns:
         The table of :func:`score_routes` without ``accuracy``. Choose the least ``error``.
     """
-    if len(target) < (least := max(BLOCKS, 3 * len(modes(target)))):
+    if len(target) < (least := 4 * len(modes(target))):
         raise ValueError(f"choosing a route needs {least} healthy target rows, not {len(target)}")
-    held = np.arange(len(target)) * BLOCKS // len(target) % 3 == 1
+    if blocks < 3:
+        raise ValueError(f"every third block is held out, so give at least 3 blocks, not {blocks}")
+    held = np.arange(len(target)) * min(blocks, len(target)) // len(target) % 3 == 1
     cases = product(REHEARSED_DROPS, [None, *modes(target)])
     lowered = pd.concat([apply_drop(target[held], drop, only=only) for drop, only in cases])
     fitted = fit_routes(routes, source, target[~held])

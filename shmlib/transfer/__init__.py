@@ -6,6 +6,7 @@ from shmlib.transfer.alignment import (
     NoAdaptation,
     RatioAlignment,
     Standardisation,
+    shared_modes,
 )
 from shmlib.transfer.detector import TransferDetector
 from shmlib.transfer.jda import JointDistributionAdaptation
@@ -21,4 +22,5 @@ __all__ = [
     "Standardisation",
     "TransferDetector",
     "check_transfer",
+    "shared_modes",
 ]

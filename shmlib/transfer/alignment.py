@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from shmlib.detectors.base import Rows
+from shmlib.detectors.base import Rows, as_matrix
 from shmlib.records import modes
 
 DOMAINS = ("source", "target")
@@ -38,7 +38,7 @@ class Adaptation(BaseEstimator, ABC):
         check_is_fitted(self, msg="%(name)s is not fitted; call fit(source, target) first")
         if domain not in DOMAINS:
             raise ValueError(f"domain must be 'source' or 'target', not {domain!r}")
-        matrix = frequencies(rows, self.modes_)
+        matrix = as_matrix(rows, self.modes_)
         if matrix.shape[1] != self.n_features_in_:
             raise ValueError(
                 f"the map was fitted on {self.n_features_in_} modes, but these rows have "
@@ -96,7 +96,7 @@ class RatioAlignment(Adaptation):
         if known.any() and np.isfinite(ours).any():
             count = int(np.clip(known.sum() // 10, 1, MATCHED_ROWS))
             _, nearest = KDTree(theirs[known, None]).query(ours[np.isfinite(ours), None], count)
-            self.maps_["source"] = self._affine_map(frequencies(source)[known][nearest.ravel()])
+            self.maps_["source"] = self._affine_map(as_matrix(source)[known][nearest.ravel()])
         return self
 
     def _affine_map(self, healthy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -106,14 +106,19 @@ class RatioAlignment(Adaptation):
         return mean, np.diag(100 / mean)
 
 
-def frequencies(rows: Rows, names: list[str] | None = None) -> np.ndarray:
-    """The frequency columns of a record, or an array as it stands, as a finite matrix."""
-    if isinstance(rows, pd.DataFrame):
-        rows = rows.reindex(columns=names or modes(rows) or rows.columns)
-    matrix = np.atleast_2d(np.asarray(rows, dtype=float))
-    if matrix.ndim != 2 or not matrix.shape[1] or not np.isfinite(matrix).all():
-        raise ValueError("expected finite frequencies of shape (rows, modes); drop rows with gaps")
-    return matrix
+def shared_modes(source: pd.DataFrame, target: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Two records, cut to the modes that both have and to the readings that have them all.
+
+    Modes are paired by name, so ``f2`` must be the same kind of mode on both structures.
+    """
+    shared = [name for name in modes(source) if name in modes(target)]
+    if not shared:
+        raise ValueError("the two records have no mode in common; number their modes alike")
+    first, second = (
+        record.drop(columns=list({*modes(record)} - {*shared})).dropna(subset=shared)
+        for record in (source, target)
+    )
+    return first, second
 
 
 def temperatures(rows: Rows) -> np.ndarray:
@@ -125,7 +130,7 @@ def temperatures(rows: Rows) -> np.ndarray:
 
 def paired(source: Rows, target: Rows) -> tuple[np.ndarray, np.ndarray]:
     """The frequencies of two structures, once they are known to be comparable."""
-    first, second = frequencies(source), frequencies(target)
+    first, second = as_matrix(source), as_matrix(target)
     names = [modes(rows) for rows in (source, target) if isinstance(rows, pd.DataFrame)]
     if first.shape[1] != second.shape[1] or len({tuple(each) for each in names if each}) > 1:
         raise ValueError(

@@ -10,8 +10,8 @@ from scipy.linalg import eigh
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from shmlib.detectors.base import Rows, chunks
-from shmlib.transfer.alignment import Standardisation, frequencies
+from shmlib.detectors.base import Rows, as_matrix, chunks
+from shmlib.transfer.alignment import Standardisation
 
 KERNELS: dict[str, Callable[[np.ndarray, np.ndarray, float], np.ndarray]] = {
     "linear": lambda a, b, width: a @ b.T,
@@ -83,11 +83,11 @@ class JointDistributionAdaptation(Standardisation):
                 the class of the nearest source row in the latent space.
         """
         self._check_settings()
-        count = len(frequencies(source))
+        count = len(as_matrix(source))
         labels = np.zeros(count, int) if source_labels is None else np.asarray(source_labels)
         if labels.shape != (count,) or not (labels == 0).any():
             raise ValueError("source_labels needs one label for each source row, 0 for healthy")
-        source = source if isinstance(source, pd.DataFrame) else frequencies(source)
+        source = source if isinstance(source, pd.DataFrame) else as_matrix(source)
         super().fit(source[labels == 0], target)
         parts = [super().transform(source, "source"), super().transform(target, "target")]
         known = count + len(parts[1])
