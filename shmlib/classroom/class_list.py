@@ -36,7 +36,7 @@ def read_class_list(path: str | Path) -> pd.Series:
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
     first, last, whole = (_columns(table, pattern)[:1] for pattern in NAME_HEADINGS)
-    parts = table[whole if whole and not (first or last) else first + (last or whole)]
+    parts = table[first + last if first and last else first + whole + last]
     names = [" ".join(" ".join(row).split()) for row in parts.to_numpy()]
     return pd.Series(names, index=pd.Index(ids, name="id"), name="name")
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from shmlib.files import atomic
-from shmlib.structures.simulated import simulate_record
+
 
 START = pd.Timestamp("2021-01-01")
 SHORTEST_SECRET = 12
@@ -35,6 +35,8 @@ def mystery_bridge(seed: int) -> tuple[pd.DataFrame, Damage]:
     The first year is healthy. In the second, three bridges in four lose 1% to 2% of one frequency
     at a stroke, and up to a third as much of the others.
     """
+    from shmlib.structures.simulated import simulate_record
+
     rng = np.random.default_rng(seed)
     damage, drops = Damage(), np.zeros(4)
     if rng.random() < 0.75:
