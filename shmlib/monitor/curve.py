@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 Array = NDArray[np.float64]
 
 MOST_BENDS = 4
+BEND_PRICE = 0.3  # of the BIC penalty, which is too strict when a whole day counts as one reading
 MOST_ROWS = 20_000  # more rows than this no longer improve a curve with so few coefficients
 WILD = 5.0  # a value this many standard deviations off the curve is a fault, not noise
-LEAST_NOISE = 0.01  # percent; keeps a stuck or coarsely rounded mode from dividing by zero
+LEAST_NOISE = 0.01  # percent; keeps a stuck mode from dividing by zero
+STATE_DOUBT = 0.1  # in spreads; no thermometer reads the whole structure
 SLOPE_DOUBT = 0.3  # beyond the states seen, the slope is trusted to this share of its size
 BEYOND = np.array([0.25, 0.5, 0.75, 1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 12, 16, 32])  # in spreads
-X = dict(bic=1.0, blend=0.25, half=20, env=1, shrink=1.0)
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Curve:
         covariance: Scatter about the mean, shape (nodes, modes, modes).
         moisture: Effect of one point of humidity on each mode, shape (modes,).
         seen: Lowest and highest state fitted on.
-        spread: Robust standard deviation of the states fitted on.
+        spread: Standard deviation of the states fitted on, judged from their lower half.
     """
 
     states: Array
@@ -74,12 +75,12 @@ def fit_curve(state: Array, humidity: Array, values: Array, *, days: int, withou
     order = np.argsort(state, kind="stable")
     order = order[np.linspace(0, len(order) - 1, min(len(order), MOST_ROWS)).astype(int)]
     state, humidity, values = state[order], humidity[order], values[order]
-    spread = max(np.subtract(*np.quantile(state, [0.84, 0.16])) / 2, state.std() / 4, 1e-6)
+    spread = max(np.subtract(*np.quantile(state, [0.5, 0.16])), state.std() / 4, 1e-6)
     quantiles = np.quantile(state, np.linspace(0, 1, 25))
     inner = np.unique(np.r_[quantiles, np.linspace(state[0], state[-1], 13)].round(9))
     places = np.searchsorted(state, inner)
     bends = inner[(places >= 8) & (places <= len(state) - 8)]
-    half = max(len(state) // X["half"], 30 + 5 * values.shape[1])
+    half = max(len(state) // 20, 30 + 5 * values.shape[1])
     half = len(state) if without == "local noise" else half
     neighbours = [slice(max(place - half, 0), place + half) for place in places]
 
@@ -88,10 +89,11 @@ def fit_curve(state: Array, humidity: Array, values: Array, *, days: int, withou
         return np.column_stack([np.ones_like(at), (at - quantiles[12]) / spread, moisture, hinges])
 
     design, present, filled = basis(state, humidity), ~np.isnan(values), np.nan_to_num(values)
-    residuals, tame = filled, present
+    residuals, tame, least = filled, present, np.array([_least_noise(mode) for mode in values.T])
     most_bends = 0 if without == "bends" else MOST_BENDS
-    for zones in ([slice(None)] * len(inner), neighbours, neighbours, neighbours):
-        scales = _scales(np.where(present, residuals, np.nan), zones)
+    for zones in ([slice(None)], neighbours, neighbours, neighbours):
+        scales = np.maximum(_scales(np.where(present, residuals, np.nan), zones), least)
+        scales = np.broadcast_to(scales, (len(inner), len(least)))
         scale = np.column_stack([np.interp(state, inner, mode) for mode in scales.T])
         misfit = (residuals / scale) ** 2 * (without != "robustness")
         weights, tame = present / scale**2 / (1 + misfit / 8), present & (misfit < WILD**2)
@@ -99,13 +101,24 @@ def fit_curve(state: Array, humidity: Array, values: Array, *, days: int, withou
         residuals = filled - design @ coefficients
 
     mean = basis(inner, np.zeros_like(inner)) @ coefficients
-    covariance = _covariances(residuals * tame, tame, neighbours)
+    # Only drops matter, so large rises, such as those of a slow thaw, may not widen the scatter.
+    covariance = _covariances(np.minimum(residuals, 2 * scale) * tame, tame, neighbours)
+    # Where the curve is steep, a small error in the state is a large one in the frequencies.
+    blur = STATE_DOUBT * spread
+    shift = (basis(inner + blur, 0 * inner) - basis(inner - blur, 0 * inner)) @ coefficients / 2
+    covariance += shift[:, :, None] * shift[:, None, :] + np.diag(least**2)
     if without == "correlations":
         covariance *= np.eye(values.shape[1])
     line = basis(np.r_[quantiles, quantiles + 1e-3 * spread], np.zeros(50)) @ coefficients
     slopes = (line[25:] - line[:25]) / (1e-3 * spread) * (without != "extrapolation")
     table = _extend(inner, mean, covariance, slopes, spread)
     return Curve(*table, coefficients[2], state[[0, -1]], np.asarray(spread))
+
+
+def _least_noise(mode: Array) -> float:
+    """Half the step between values, which matters if they are coarse, as the bins of a spectrum."""
+    steps = np.diff(np.unique(mode[~np.isnan(mode)]))
+    return max(np.median(steps) / 2 if len(steps) else 0, LEAST_NOISE)
 
 
 def _scales(residuals: Array, zones: list[slice]) -> Array:
@@ -115,12 +128,11 @@ def _scales(residuals: Array, zones: list[slice]) -> Array:
         ranked = np.sort(np.abs(residuals[zone]), axis=0)  # NaN sorts last
         counts = (~np.isnan(ranked)).sum(axis=0)
         scales.append(ranked[(0.68 * counts).astype(int), np.arange(len(counts))])
-    largest = np.fmax.reduce(scales, axis=0, initial=LEAST_NOISE)
-    return np.maximum(np.fmin(scales, largest), LEAST_NOISE)
+    return np.fmin(scales, np.fmax.reduce(scales, axis=0, initial=0))
 
 
 def _regress(design: Array, values: Array, weights: Array, days: int, most_bends: int) -> Array:
-    """Weighted least squares on the first three columns and on each bend that pays its way (BIC)."""
+    """Weighted least squares on the first three columns and on each bend that pays its way."""
     modes = values.shape[1]
     gram = np.stack([(design.T * weight) @ design for weight in weights.T])
     gram += 1e-6 * np.eye(design.shape[1])
@@ -132,7 +144,7 @@ def _regress(design: Array, values: Array, weights: Array, days: int, most_bends
         solutions = np.linalg.solve(left, right[..., None])[..., 0]
         errors = np.maximum(total[:, None] - (solutions * right).sum(axis=2), 1e-9)
         costs = days * np.log(errors).sum(axis=0)
-        costs += X["bic"] * options.shape[1] * (modes + 1) * np.log(days)
+        costs += BEND_PRICE * options.shape[1] * (modes + 1) * np.log(days)
         choice = costs.round(6).argmin()
         return costs[choice], options[choice], solutions[:, choice]
 
@@ -140,6 +152,10 @@ def _regress(design: Array, values: Array, weights: Array, days: int, most_bends
     for _ in range(min(most_bends, design.shape[1] - 3)):
         unused = np.setdiff1d(np.arange(design.shape[1]), columns)
         trial = best(np.array([[*columns, column] for column in unused]))
+        for _ in range(3, len(columns)):  # move each bend in turn, now that there is one more
+            kept = np.delete(trial[1], 3)
+            unused = np.setdiff1d(np.arange(design.shape[1]), kept)
+            trial = best(np.array([[*kept, column] for column in unused]))
         if trial[0] >= cost:
             break
         cost, columns, solution = trial
@@ -159,9 +175,9 @@ def _covariances(residuals: Array, present: NDArray[np.bool_], zones: list[slice
         (counts[:, :, None] + 2) * (counts[:, None] + 2)
     )
     quiet = np.argsort(np.trace(local, axis1=1, axis2=2), kind="stable")[: len(zones) * 2 // 3 + 1]
-    covariance = (1 - X["blend"]) * local + X["blend"] * local[quiet].mean(axis=0)
-    kept = 1 / (1 + X["shrink"] * len(identity) / max(counts.mean(), 1))
-    return covariance * (kept + (1 - kept) * identity) + LEAST_NOISE**2 * identity
+    covariance = 0.75 * local + 0.25 * local[quiet].mean(axis=0)
+    kept = 1 / (1 + len(identity) / max(counts.mean(), 1))
+    return covariance * (kept + (1 - kept) * identity)
 
 
 def _extend(
@@ -169,14 +185,15 @@ def _extend(
 ) -> tuple[Array, Array, Array]:
     """Continue the table beyond both ends, with growing doubt.
 
-    Of the slope at the end and the typical slope, each mode follows the one that predicts the lower
-    frequency. If that is wrong, the structure seems stiffer than expected, which is no alarm.
+    Each mode keeps its last slope, but is expected to stiffen no faster than its typical slope and
+    to soften at least half as fast. Frost saturates; and if the caution was needless, the structure
+    only seems stiffer than expected, which is no alarm.
     """
     typical = np.median(slopes, axis=0)
     steps = BEYOND[:, None] * spread
     doubt = (SLOPE_DOUBT * steps[:, :, None]) ** 2 * np.diag((typical**2 + (typical**2).mean()) / 2)
-    below = mean[0] - steps * np.maximum(slopes[0], typical)
-    above = mean[-1] + steps * np.minimum(slopes[-1], typical if X["env"] else slopes[-1])
+    below = mean[0] + steps * np.minimum(-slopes[0], np.maximum(-typical, -typical / 2))
+    above = mean[-1] + steps * np.minimum(slopes[-1], np.maximum(typical, typical / 2))
     return (
         np.r_[states[0] - steps[::-1, 0], states, states[-1] + steps[:, 0]],
         np.r_[below[::-1], mean, above],

@@ -3,14 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import stdtr
 
 from shmlib.monitor.curve import Array, Curve
+from shmlib.monitor.latent import infer_state
 
 TAILS = 10  # degrees of freedom of the Student distribution that turns evidence into probability
-X = dict(proxy="med3", rise=3.0, tau=1.0, guard="unseen", steps=4)
 
 
 class Evidence(NamedTuple):
@@ -28,26 +27,6 @@ class Evidence(NamedTuple):
     unseen: NDArray[np.bool_]
 
 
-def stand_in_state(values: Array) -> Array:
-    """A state for healthy readings without a thermometer: what the modes do in common.
-
-    It is the first principal component, rising with stiffness. Weather lasts and noise does not, so
-    a running median keeps both noise and wild values from steering the curve.
-    """
-    frame = pd.DataFrame(values)
-    if X["proxy"] == "loo":
-        smooth = (
-            frame.shift(1).fillna(frame.shift(-1)) + frame.shift(-1).fillna(frame.shift(1))
-        ) / 2
-    else:
-        smooth = frame.rolling(int(X["proxy"][3:]), center=True, min_periods=1).median()
-    scaled = smooth / (smooth.quantile(0.9) - smooth.quantile(0.1)).clip(lower=1e-6)
-    ranks = (scaled.rank(pct=True) - 0.5).fillna(0).to_numpy()
-    loadings = np.linalg.eigh(ranks.T @ ranks)[1][:, -1]
-    loadings *= np.copysign(1, loadings.sum())
-    return scaled.fillna(0).to_numpy() @ loadings / (scaled.notna().to_numpy() @ loadings**2 + 1e-9)
-
-
 def weigh(
     curve: Curve, values: Array, temperature: Array | None, humidity: Array, reach: float
 ) -> Evidence:
@@ -61,14 +40,14 @@ def weigh(
         reach: How many spreads softer than any seen an inferred state may be.
     """
     values = values - humidity[:, None] * curve.moisture
-    state = _infer_state(curve, values, reach) if temperature is None else temperature
+    state = infer_state(curve, values, reach) if temperature is None else temperature
     unseen = (state < curve.seen[0]) | (state > curve.seen[1])
     covariance = curve.covariance
     if temperature is None:
         # Nothing tells how much stiffer a first frost should make each mode, so expect no more
         # than has been seen. Movement along the curve is weather, and counts for little.
         state = np.minimum(state, curve.seen[1])
-        along = curve.slope * curve.spread * X["tau"]
+        along = curve.slope * curve.spread
         covariance = covariance + along[:, :, None] * along[:, None, :]
     residuals, node = values - curve.at(state), curve.node(state)
     present, filled = ~np.isnan(residuals), np.nan_to_num(residuals)
@@ -83,11 +62,7 @@ def weigh(
     # correlations were never seen, evidence counts only as far as the frequencies really are low.
     deviation = np.sqrt(curve.variance)[node]
     plain = -filled / deviation
-    doubtful = (
-        (unseen & (X["guard"] == "unseen"))
-        | (plain.min(axis=1) < -X["rise"])
-        | (X["guard"] == "all")
-    )
+    doubtful = unseen | (plain.min(axis=1) < -3)
     plain = np.column_stack([plain, plain.sum(axis=1) / np.sqrt(present.sum(axis=1))])
     drops = np.where(doubtful[:, None], np.minimum(drops, plain), drops)
     drops[:, :-1][~present] = np.nan
@@ -113,27 +88,3 @@ def _weights(covariance: Array, present: NDArray[np.bool_]) -> Array:
     patterns = np.vstack([identity, np.ones(len(identity))]) * present[:, None, :]
     weights = patterns @ precision
     return weights / np.sqrt((weights * patterns).sum(axis=2, keepdims=True) + 1e-300)
-
-
-def _infer_state(curve: Curve, values: Array, reach: float) -> Array:
-    """The state that best explains the frequencies."""
-    lowest, highest = curve.seen + curve.spread * np.array([-reach, 1])
-    allowed = (curve.states >= lowest) & (curve.states <= highest)
-    mean, variance = curve.mean[allowed], curve.variance[allowed]
-    present, filled = ~np.isnan(values), np.nan_to_num(values)
-    terms = np.hstack([1 / variance, -2 * mean / variance, mean**2 / variance + np.log(variance)])
-    state = curve.states[allowed][
-        (np.hstack([filled**2, filled, present]) @ terms.T).argmin(axis=1)
-    ]
-    # Refine between the nodes. A mode far below the curve loses its say, or damage in one mode
-    # would be shared out as a rise in the others.
-    slopes = curve.slope
-    for _ in range(X["steps"]):
-        node, residuals = curve.node(state), np.nan_to_num(values - curve.at(state))
-        slope, variance = slopes[node], curve.variance[node]
-        pull = (
-            present * slope / variance / (1 + np.minimum(residuals, 0) ** 2 / (6 * variance)) ** 2
-        )
-        step = (pull * residuals).sum(axis=1) / ((pull * slope).sum(axis=1) + curve.spread**-2)
-        state = np.clip(state + step, lowest, highest)
-    return state

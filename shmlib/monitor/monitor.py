@@ -10,7 +10,7 @@ import pandas as pd
 from shmlib.monitor.curve import Array, Curve
 from shmlib.monitor.evidence import surprise
 from shmlib.monitor.view import FEWEST_VALUES, THRESHOLD, View, fit_view
-from shmlib.monitor.window import pool, window_length
+from shmlib.monitor.window import latest, pool, window_length
 from shmlib.records import modes
 
 COVARIATES = ["temperature", "humidity"]
@@ -75,7 +75,7 @@ class Monitor:
         values, centred = logs - self._centre[:-2], weather - self._centre[-2:]
         self._views: list[View] = []
         for sensors in np.array([[True, True], [True, False], [False, True], [False, False]]):
-            rows = ~np.isnan(weather[:, sensors]).any(axis=1)
+            rows = np.isnan(weather[:, sensors]).sum(axis=1) == 0
             counts = (~np.isnan(values[rows])).sum(axis=0)
             if rows.sum() >= max(FEWEST_READINGS, len(rows) / 10) and counts.min() >= FEWEST_VALUES:
                 data = healthy.index[rows], values[rows], centred[rows]
@@ -145,9 +145,9 @@ class Monitor:
         logs, weather = _arrays(record, self.modes_)
         values, centred = logs - self._centre[:-2], weather - self._centre[-2:]
         scored = ~np.isnan(values).all(axis=1)
-        unseen = ((weather < self._ranges[:, 0]) | (weather > self._ranges[:, 1])).any(axis=1)
+        unseen = ((weather < self._ranges[:, 0]) | (weather > self._ranges[:, 1])).sum(axis=1) > 0
         index, residuals = np.full(len(values), np.nan), np.full_like(values, np.nan)
-        latest = np.full((2, len(values), len(self.modes_) + 1), np.nan)  # drops and their wander
+        fresh = np.full((2, len(values), len(self.modes_) + 1), np.nan)  # drops and their wander
         waiting = scored.copy()
         for view in self._views:  # each reading goes to the first view whose sensors it has
             rows = waiting & ~np.isnan(weather[:, view.sensors]).any(axis=1)
@@ -155,13 +155,13 @@ class Monitor:
                 evidence = view.weigh(values[rows], centred[rows])
                 index[rows] = view.gain * surprise(evidence.drops)
                 residuals[rows] = 100 * np.expm1(evidence.residuals / 100)
-                latest[0, rows], latest[1, rows] = evidence.drops, view.wander
+                fresh[0, rows], fresh[1, rows] = evidence.drops, view.wander
                 unseen[rows] |= evidence.unseen
                 waiting &= ~rows
 
-        recent = np.concatenate([recent, latest[:, scored]], axis=1)
-        pooled = pool(*recent, self.window_)[self.window_ - 1 + np.cumsum(scored)]
-        pooled /= self._views[0].limit
+        recent = np.concatenate([recent, fresh], axis=1)
+        pooled = pool(recent[0], recent[1], self.window_, float(self._views[0].limit))
+        pooled = pooled[self.window_ :]
         level = np.fmax.reduce(pooled, axis=1, initial=0)
         columns = {
             "damage_index": index,
@@ -174,7 +174,7 @@ class Monitor:
             "unseen": unseen,
         }
         columns |= {f"residual_{name}": residuals[:, i] for i, name in enumerate(self.modes_)}
-        return pd.DataFrame(columns, index=record.index), recent[:, -self.window_ :].copy()
+        return pd.DataFrame(columns, index=record.index), latest(recent, self.window_)
 
     def state(self) -> dict[str, np.ndarray]:
         """Everything learned and remembered, as plain arrays of numbers or text."""
@@ -250,7 +250,7 @@ def _require_enough(frequencies: pd.DataFrame) -> None:
     readings, counts = frequencies.index.nunique(), frequencies.count()
     if readings < FEWEST_READINGS:
         raise ValueError(
-            f"only {readings} healthy readings: give a longer period, with at least {FEWEST_READINGS}"
+            f"only {readings} healthy readings: give a longer period, of {FEWEST_READINGS} or more"
         )
     if counts.min() < FEWEST_VALUES:
         raise ValueError(

@@ -8,14 +8,16 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from shmlib.monitor.curve import WILD, Array, Curve, fit_curve
-from shmlib.monitor.evidence import Evidence, stand_in_state, surprise, weigh
+from shmlib.monitor.evidence import Evidence, surprise, weigh
+from shmlib.monitor.latent import stand_in_state
 from shmlib.monitor.window import pool, shared_variance
 
 ALPHA = 0.01
 THRESHOLD = -np.log10(ALPHA)
 BLOCKS = 5
+ALARM_CHANCE = 5e-4  # that a given healthy window is in alarm, were its evidence Gaussian
+LEAST_WANDER = 0.2  # no healthy record is long enough to show the slowest drift
 FEWEST_VALUES = 10  # of each mode
-X = dict(p=1e-4, q=0.995, floor=0.1, reach=3.0, blocks=5, mix=0.5, smin=0.9)
 
 
 @dataclass(frozen=True)
@@ -65,19 +67,18 @@ def fit_view(
         window: Readings in the alarm's window.
         without: An ingredient to leave out, as in :class:`shmlib.Monitor`.
     """
-    state = weather[:, 0] if sensors[0] else stand_in_state(values)
+    days = max(time.normalize().nunique(), 20)
+    state = weather[:, 0] if sensors[0] else stand_in_state(values, days=days, without=without)
     humidity = weather[:, 1] if sensors[1] else np.zeros(len(values))
-    day = time.to_numpy(dtype="datetime64[D]")
     # After a whole year only warming remains to be seen; after one season, most of the weather.
-    reach = float(np.interp(time.month.nunique(), [6, 12], [X["reach"], 1]))
+    reach = float(np.interp(time.month.nunique(), [6, 12], [3, 1]))
 
     def fit(rows: NDArray[np.bool_]) -> Curve:
-        days = max(len(np.unique(day[rows])), 20)
         return fit_curve(state[rows], humidity[rows], values[rows], days=days, without=without)
 
-    block = np.arange(len(values)) * X["blocks"] // len(values)
+    block = np.arange(len(values)) * BLOCKS // len(values)
     curve, parts = fit(block >= 0), []
-    for held_out in (block == number for number in range(X["blocks"])):
+    for held_out in (block == number for number in range(BLOCKS)):
         known = (~np.isnan(values[~held_out])).sum(axis=0) >= FEWEST_VALUES / 2
         rows = held_out & ~np.isnan(values[:, known]).all(axis=1)
         rest = curve if without == "held-out blocks" else fit(~held_out)
@@ -92,25 +93,26 @@ def fit_view(
 
 
 def _calibrate(drops: Array, window: int, without: str) -> tuple[Array, Array, Array, Array]:
-    """Scale, wander, gain and limit. A short record leans on theory, a long one on itself."""
+    """Scale, wander, gain and limit, from the drops among held-out evidence; rises do not count.
+
+    A short record leans on theory and on the other columns, a long one on itself.
+    """
     counts = (~np.isnan(drops)).sum(axis=0)
-    squares = np.nansum(drops**2, axis=0)
-    scale = np.sqrt((squares + 30 * squares.sum() / counts.sum()) / (counts + 30))
-    scale = np.maximum(scale, X["smin"])
+    squares = 2 * np.nansum(np.maximum(drops, 0) ** 2, axis=0)
+    scale = np.sqrt((squares + 30 * squares.sum() / counts.sum()) / (counts + 30)).clip(min=0.9)
     drops = drops / scale
     trust = len(drops) / (len(drops) + 1 / ALPHA)
     quantile = trust * np.quantile(surprise(drops), 1 - ALPHA) + (1 - trust) * THRESHOLD
-    gain = THRESHOLD / max(quantile, THRESHOLD / 2)
+    gain = np.asarray(THRESHOLD / max(quantile, THRESHOLD / 2))
 
+    limit = -stdtrit(len(drops) / window + 20, ALARM_CHANCE / drops.shape[1])
+    if without == "wander":
+        return scale, np.zeros_like(scale), gain, np.asarray(limit)
     wander = shared_variance(drops, window)
-    wander = np.maximum((1 - X["mix"]) * wander + X["mix"] * wander.mean(), X["floor"] * 6 / window)
-    wander *= without != "wander"
-    windows = len(drops) / window
-    limit = -stdtrit(windows + 20, X["p"] * 5 / drops.shape[1])
-    if without != "wander":
-        pooled = np.fmax.reduce(pool(drops, wander, window), axis=1, initial=0)
-        limit = max(limit, np.quantile(pooled, X["q"]))
-    return scale, wander, np.asarray(gain), np.asarray(limit)
+    wander = np.maximum((wander + wander.mean()) / 2, LEAST_WANDER)
+    # If the held-out blocks would still be in alarm, their wander is not Gaussian: give it room.
+    levels = np.fmax.reduce(pool(drops, wander, window, limit), axis=1, initial=1)
+    return scale, wander, gain, np.asarray(limit * np.quantile(levels, 0.995))
 
 
 def _weigh(
