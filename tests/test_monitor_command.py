@@ -125,6 +125,7 @@ def test_fitting_on_everything_gives_no_verdict(monitor):
 def test_a_later_file_may_lack_a_column(monitor, april, absent):
     status, out, _ = monitor(RECORD["2025-05-01":].drop(columns=absent), *CARRY_ON)
     assert status == 0 and out.startswith("ALARM") and f"{absent} is missing from 100%" in out
+    assert "higher" not in out.splitlines()[1]
 
 
 @pytest.mark.parametrize(

@@ -58,6 +58,13 @@ class Logbook:
         notes = []
         if extra := [mode for mode in modes(record) if mode not in self.record]:
             notes.append(f"Did not use {', '.join(extra)}, which the model was not fitted on.")
+        if (
+            "air_temperature" in self.record.columns.difference(record.columns)
+            and "temperature" in record
+        ):
+            notes.append(
+                "The model uses the structure's temperature: check that this is not the air's."
+            )
         if len(shared := added.index.intersection(self.record.index)):
             same = np.isclose(added.loc[shared], self.record.loc[shared], 1e-9, equal_nan=True)
             notes.append(
@@ -69,6 +76,8 @@ class Logbook:
             notes.append(f"There is a gap after the model's last reading, {self.record.index[-1]}.")
         merged = pd.concat([self.record.drop(shared), added]).sort_index()
         merged = _with_notes(merged, record, notes)
+        if self.record.attrs.get("origin") == "simulated":
+            merged.attrs["origin"] = "simulated"
         return type(self)(self.monitor, merged, self.healthy_until, record.index)
 
     @property

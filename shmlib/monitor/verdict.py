@@ -46,7 +46,7 @@ def verdict(logbook: Logbook) -> Verdict:
     focus = judged.tail(logbook.monitor.window_)
     if recent.empty:
         state = "untested"
-        headline = "No verdict yet: the file has no readings after the healthy period."
+        headline = "No verdict yet: the file has no frequencies after the healthy period."
     elif spells.empty:
         state = "quiet"
         headline = (
@@ -66,7 +66,7 @@ def verdict(logbook: Logbook) -> Verdict:
     shifts = _shifts(logbook, focus)
     details = []
     if state in ("alarm", "ended"):
-        details.append(_moved(shifts))
+        details.append(_moved(shifts, _has_temperature(logbook, focus.index)))
         if (share := (focus["fault"] != "").mean()) > 0.2:
             details.append(
                 f"This may be a tracking fault and not damage: {share:.0%} of the alarm's latest "
@@ -110,14 +110,22 @@ def _shifts(logbook: Logbook, focus: pd.DataFrame) -> pd.DataFrame:
     return shifts.set_axis(pd.Index(logbook.monitor.modes_, name="mode"))
 
 
-def _moved(shifts: pd.DataFrame) -> str:
+def _has_temperature(logbook: Logbook, times: pd.Index) -> bool:
+    used = "temperature" in logbook.monitor.covariates_
+    return used and logbook.record.loc[times, "temperature"].notna().mean() > 0.5
+
+
+def _moved(shifts: pd.DataFrame, has_temperature: bool) -> str:
     shift = shifts["shift"].dropna().sort_values()
-    moved = shift[shift.abs() > shifts["usual"][shift.index]]
+    # With no thermometer a shared drop is put down to weather, and the least affected mode "rises".
+    moved = shift[(shift.abs() if has_temperature else -shift) > shifts["usual"][shift.index]]
     changes = [
         f"{mode} is {abs(percent):.1f}% {'lower' if percent < 0 else 'higher'}"
         for mode, percent in (moved if len(moved) else shift.head(1)).items()
     ]
-    return f"Compared with the healthy structure in the same conditions, {', '.join(changes)}."
+    if has_temperature:
+        return f"Compared with the healthy structure in the same weather, {', '.join(changes)}."
+    return f"Judged without temperature, {', '.join(changes)}. The true drops may be larger."
 
 
 def _cautions(logbook: Logbook, recent: pd.DataFrame) -> list[str]:
