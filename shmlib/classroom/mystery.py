@@ -11,7 +11,6 @@ import pandas as pd
 
 from shmlib.files import atomic
 
-
 START = pd.Timestamp("2021-01-01")
 SHORTEST_SECRET = 12
 PRACTICE_SEED = 0
