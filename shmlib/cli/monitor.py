@@ -61,6 +61,7 @@ def run(args: argparse.Namespace) -> int:
     from shmlib.monitor.logbook import Logbook
     from shmlib.monitor.verdict import verdict
     from shmlib.records import read_record
+    from shmlib.records.values import counted
 
     out = args.out or (args.model.parent if args.model else Path(f"{args.file.stem}-monitor"))
     _check_folder(out, inputs=[args.file, args.weather])
@@ -74,7 +75,8 @@ def run(args: argparse.Namespace) -> int:
     found = verdict(logbook)
     _say(found.headline, found.details)
     about = logbook.record.attrs
-    _say(f"\n{about['source']}: {len(record):,} {about['origin']} readings.", about["notes"])
+    size = counted(len(record), f"{about['origin']} reading")
+    _say(f"\n{about['source']}: {size}.", about["notes"])
     _write(logbook, out, report=not args.no_report)
 
     new = record.index.difference(earlier.record.index) if earlier else record.index
