@@ -124,7 +124,7 @@ def ensemble_errors(
     """Error rates of single readings under every run, holding one run in memory at a time.
 
     Each climate model draws its own scatter, so that the ensemble's mean averages it out. Its
-    scenarios, the states and the detectors all share that draw.
+    scenarios share the seed, and the states and detectors share the very same readings.
 
     Args:
         assessors: What is judged, by name.

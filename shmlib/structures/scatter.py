@@ -7,6 +7,7 @@ import pandas as pd
 
 NODES = 100
 NEIGHBOURS = 0.06  # share of the record that sets the covariance at one temperature
+BANDS = (0.1, 0.4, 0.7)  # quantiles of temperature that part frosty, cool, mild and hot runs
 RUN = pd.Timedelta(days=3)  # readings further apart than this are drawn independently
 
 
@@ -14,7 +15,7 @@ class Scatter:
     """Residuals, resampled in runs and rescaled to the temperature at which they are used.
 
     Each residual is whitened by the covariance of the readings nearest in temperature. Runs of
-    them are then drawn and coloured by the covariance at the new temperatures. This keeps what
+    them are drawn from spells about as warm, and coloured for the new temperatures. This keeps what
     independent Gaussian noise would lose: heavy tails, correlation between modes and between
     successive readings, and larger scatter in frost. Outside the record's range the covariance
     stays at that of the nearest end.
@@ -24,6 +25,10 @@ class Scatter:
         """Learn from rising times and temperatures (rows,), and residuals (rows, modes)."""
         rows, count = residuals.shape
         self._interval = pd.DatetimeIndex(times).unique().diff().median()
+        ahead = pd.Series(temperature[::-1]).rolling(max(RUN // self._interval, 1), min_periods=1)
+        warmth = ahead.mean().to_numpy()[::-1]
+        self._bands = np.quantile(warmth, BANDS)
+        self._starts = np.argsort(warmth, kind="stable")
         self._nodes = np.quantile(temperature, (np.arange(NODES) + 0.5) / NODES)
         neighbours = min(rows, max(int(NEIGHBOURS * rows), 20 * count))
         covariances = np.empty((NODES, count, count))
@@ -46,8 +51,11 @@ class Scatter:
         if not isinstance(times, pd.DatetimeIndex):
             raise ValueError("Scatter persists in time, so the conditions need a DatetimeIndex.")
         elapsed, known = times - times.min(), len(self._white)
-        run, runs = (elapsed // RUN).factorize()
-        starts = np.random.default_rng(seed).integers(known, size=len(runs))
+        run, _ = (elapsed // RUN).factorize()
+        band = np.digitize(np.bincount(run, temperature) / np.bincount(run), self._bands)
+        limits = np.array([0, *BANDS, 1])
+        quantile = np.random.default_rng(seed).uniform(limits[band], limits[band + 1])
+        starts = self._starts[(quantile * known).astype(int)]
         picks = (starts[run] + (elapsed % RUN // self._interval).to_numpy()) % known
         return self._apply(self._colour, temperature, self._white[picks])
 
