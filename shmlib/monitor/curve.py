@@ -78,7 +78,7 @@ def fit_curve(state: Array, humidity: Array, values: Array, *, days: int, withou
     spread = max(np.subtract(*np.quantile(state, [0.5, 0.16])), state.std() / 4, 1e-6)
     quantiles = np.quantile(state, np.linspace(0, 1, 25))
     inner = np.unique(np.r_[quantiles, np.linspace(state[0], state[-1], 13)].round(9))
-    places = np.searchsorted(state, inner)
+    places = np.searchsorted(state, inner - 1e-6 * spread)  # whichever way a tie was rounded
     bends = inner[(places >= 8) & (places <= len(state) - 8)]
     half = max(len(state) // 20, 30 + 5 * values.shape[1])
     half = len(state) if without == "local noise" else half
