@@ -8,6 +8,7 @@ from shmlib.evaluation import alarm_episodes
 from shmlib.monitor.logbook import Logbook
 from shmlib.records.values import counted
 
+_SMALL_DROP = 2.0  # percent: about what a mode of the healthy Z24 bridge lost in its last summer
 _WINDOWS_AVERAGED = 5  # a shift is measured over at most this many of the alarm's windows
 
 
@@ -71,6 +72,11 @@ def verdict(logbook: Logbook) -> Verdict:
             details.append(
                 f"This may be a tracking fault and not damage: {share:.0%} of the alarm's latest "
                 "readings have a stuck or swapped value. Check the measurements first."
+            )
+        if state == "ended" or shifts["shift"].min() > -_SMALL_DROP:
+            details.append(
+                "Healthy structures also drift, so a small or passing drop may not be damage. "
+                "Watch whether it lasts or grows."
             )
         if len(spells) > 1:
             earlier = counted(len(spells) - 1, "earlier alarm")
