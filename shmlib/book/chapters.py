@@ -111,7 +111,7 @@ def execute(
                 None,
                 values,
                 progress_bar=progress,
-                extra_arguments=["--IPKernelApp.log_level=ERROR"],
+                extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
             )
         except papermill.PapermillExecutionError as error:
             raise ChapterFailed(

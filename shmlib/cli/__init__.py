@@ -4,7 +4,6 @@ import argparse
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 
 from shmlib.book.chapters import ChapterFailed
 
@@ -18,8 +17,7 @@ def parsers() -> dict[str, argparse.ArgumentParser]:
     )
     commands = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS:
-        if find_spec(f"shmlib.cli.{name}"):
-            import_module(f"shmlib.cli.{name}").add_parser(commands)
+        import_module(f"shmlib.cli.{name}").add_parser(commands)
     return {"": top, **commands.choices}
 
 

@@ -13,6 +13,9 @@ COLOURS = {
     "unscored": GREY,
     "damaged": RED,
     "threshold": BLACK,
+    "no alarm": BLUE,
+    "alarm": RED,
+    "fault": BLACK,
 }
 SCENARIO_COLOURS = {"ssp126": BLUE, "ssp245": GREEN, "ssp370": ORANGE, "ssp585": RED}
 
