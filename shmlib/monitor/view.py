@@ -111,8 +111,9 @@ def _calibrate(drops: Array, window: int, without: str) -> tuple[Array, Array, A
     wander = shared_variance(drops, window)
     wander = np.maximum((wander + wander.mean()) / 2, LEAST_WANDER)
     # If the held-out blocks would still be in alarm, their wander is not Gaussian: give it room.
+    # Not much, though: the likelier cause is damage among the readings called healthy.
     levels = np.fmax.reduce(pool(drops, wander, window, limit), axis=1, initial=1)
-    return scale, wander, gain, np.asarray(limit * np.quantile(levels, 0.995))
+    return scale, wander, gain, np.asarray(limit * min(np.quantile(levels, 0.995), 1.25))
 
 
 def _weigh(
