@@ -1,10 +1,11 @@
 """Future weather at a site, and the steps from a climate model to a structure's sensors."""
 
 from shmlib.climate.bias import correct_bias
+from shmlib.climate.nex import read_nex
 from shmlib.climate.projection import Site, future_weather, study_site
 from shmlib.climate.readings import ReadingModel, daily_means, map_to_record
 from shmlib.climate.seasons import resample_weather
-from shmlib.datasets.atlas import SCENARIOS
+from shmlib.datasets.runs import SCENARIOS
 
 __all__ = [
     "SCENARIOS",
@@ -14,6 +15,7 @@ __all__ = [
     "daily_means",
     "future_weather",
     "map_to_record",
+    "read_nex",
     "resample_weather",
     "study_site",
 ]

@@ -1,20 +1,26 @@
 """Daily weather at a site to 2100, for any set of climate models and scenarios."""
 
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from shmlib.climate.bias import correct_bias
+from shmlib.climate.nex import read_nex
+from shmlib.climate.nex_files import Place
+from shmlib.climate.readings import daily_means
 from shmlib.climate.seasons import resample_weather
-from shmlib.datasets.atlas import BASELINE, Names, regional_warming
+from shmlib.datasets.atlas import BASELINE, regional_warming
+from shmlib.datasets.runs import Names, choose_variables
 from shmlib.datasets.weather import station_weather
 
 FUTURE_DAYS = pd.date_range("2015", "2100-12-31", name="time")
 
 # The coordinates are those of the NEX cells that the climate paper uses.
-_STUDY_SITES = {"Bern": ("WCE", 47.125, 7.625), "Perth": ("SAU", -31.875, 115.875)}
+STUDY_SITES = {"Bern": ("WCE", 47.125, 7.625), "Perth": ("SAU", -31.875, 115.875)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +39,17 @@ class Site:
     latitude: float | None = None
     longitude: float | None = None
 
+    @property
+    def place(self) -> Place | None:
+        """Latitude and longitude, if both are known."""
+        if self.latitude is None or self.longitude is None:
+            return None
+        return self.latitude, self.longitude
+
 
 def study_site(station: str, data: str = "auto") -> Site:
     """The site of Z24 (``"Bern"``) or of the slab (``"Perth"``), with its station's weather."""
-    return Site(station_weather(station, data), *_STUDY_SITES[station])
+    return Site(station_weather(station, data), *STUDY_SITES[station])
 
 
 def future_weather(
@@ -44,6 +57,7 @@ def future_weather(
     *,
     models: Names = None,
     scenarios: Names = None,
+    variables: Names = None,
     nex_folder: str | Path = "",
     data: str = "auto",
     seed: int = 0,
@@ -61,24 +75,58 @@ def future_weather(
         site: Where, and its past weather.
         models: Names, as a list or separated by commas. By default, all that have the scenarios.
         scenarios: Likewise. By default all four, or those in the NEX folder.
+        variables: Those that must be there, such as ``"temperature,humidity"``.
         nex_folder: A folder of NEX-GDDP-CMIP6 files, to use instead of the regional warming.
         data: The source of the warming; see :func:`shmlib.datasets.atlas.regional_warming`.
         seed: Chooses the sequence of weather.
 
     Returns:
-        ``temperature`` and, if the site has it, ``humidity`` over ``model``, ``scenario`` and
+        ``temperature`` and, if every source has it, ``humidity`` over ``model``, ``scenario`` and
         ``time``, in single precision.
     """
-    warming = regional_warming(site.region, models=models, scenarios=scenarios, data=data)
-    future = _add_warming(_reference_years(site.weather), warming, seed)
+    choose_variables(variables, site.weather, "The site's weather")
+    weather = daily_means(site.weather)
+    if nex_folder:
+        nex = read_nex(
+            nex_folder, site.place, models=models, scenarios=scenarios, variables=variables
+        )
+        future = _correct_to_site(nex, weather)
+    else:
+        warming = regional_warming(site.region, models=models, scenarios=scenarios, data=data)
+        future = _add_warming(_reference_years(weather), warming, seed)
     if site.weather.attrs.get("origin") == "simulated":
         future.attrs["origin"] = "simulated"
     return future
 
 
+def _correct_to_site(nex: xr.Dataset, weather: pd.DataFrame) -> xr.Dataset:
+    whole_years = pd.date_range(f"{weather.index[0].year}", f"{weather.index[-1].year}-12-31")
+    filled = weather.combine_first(resample_weather(weather, whole_years))
+    future = nex[[name for name in weather if name in nex]].sel(time=FUTURE_DAYS)
+    years, site_years = nex.indexes["time"].year, filled.index.year
+    for name in future:
+        for model, scenario in product(nex.indexes["model"], nex.indexes["scenario"]):
+            run = nex[name].loc[model, scenario]
+            shared = np.intersect1d(years[run.notnull().to_numpy()], site_years)
+            if not len(shared):
+                raise ValueError(
+                    f"{model} {scenario} has no {name} in the years of the site's weather, so its "
+                    f"bias is unknown; download {site_years[0]}-{site_years[-1]} too."
+                )
+            # A model's years are not the real ones, so a short record is set against two decades.
+            margin = max(0, (20 - len(shared)) // 2)
+            future[name].loc[model, scenario] = correct_bias(
+                filled.loc[site_years.isin(shared), name],
+                run.sel(time=slice(str(shared[0] - margin), str(shared[-1] + margin))),
+                future[name].loc[model, scenario],
+                seasonal=True,
+            )
+    source = f"{nex.attrs['source']}, corrected to {weather.attrs.get('source', 'the site')}"
+    return future.assign_attrs(source=source)
+
+
 def _reference_years(weather: pd.DataFrame) -> pd.DataFrame:
     """The baseline years where the weather covers most of them, and otherwise all it has."""
-    weather = weather.dropna().sort_index().rename_axis("time")
     baseline = weather.loc[BASELINE]
     return baseline if len(baseline) > 15 * 365 else weather
 

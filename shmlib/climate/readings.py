@@ -9,6 +9,7 @@ from sklearn.linear_model import Ridge
 
 from shmlib.climate.bias import correct_bias
 from shmlib.climate.seasons import draw_in_season
+from shmlib.datasets.runs import choose_variables
 
 VARIABLES = ("temperature", "humidity")
 FEWEST_DAYS = 20
@@ -82,7 +83,7 @@ class ReadingModel:
     ) -> xr.Dataset:
         readings = xr.Dataset(attrs=daily.attrs)
         cycles = _cycles(times)
-        for name in _variables(daily, self.scatter_):
+        for name in choose_variables(list(self.regressions_), daily, "The future"):
             weights, offset = self.regressions_[name].coef_, self.regressions_[name].intercept_
             series = daily[name].transpose(..., "time")
             today, change = _daily_terms(series, times)
@@ -108,7 +109,7 @@ def map_to_record(
     reference = weather.loc[pd.DatetimeIndex(readings.index).normalize()]
     mapped = {
         name: correct_bias(readings[name], reference[name], daily[name], method)
-        for name in _variables(daily, readings)
+        for name in choose_variables(list(readings), daily, "The future")
     }
     origin = {"origin": "simulated"} if _any_simulated(record, weather) else {}
     return xr.Dataset(mapped, attrs=daily.attrs | origin)
@@ -117,10 +118,12 @@ def map_to_record(
 def daily_means(record: pd.DataFrame) -> pd.DataFrame:
     """A record's mean temperature, and humidity if it has any, on each day with readings."""
     readings = _local_readings(record, _variables(record))
-    return readings.resample("D").mean().dropna()
+    means = readings.resample("D").mean().dropna()
+    means.attrs = record.attrs
+    return means
 
 
-def _variables(*tables: pd.DataFrame | xr.Dataset) -> list[str]:
+def _variables(*tables: pd.DataFrame) -> list[str]:
     """The weather variables for which every table has values."""
     names = [n for n in VARIABLES if all(n in t and t[n].notnull().any() for t in tables)]
     if "temperature" not in names:

@@ -1,6 +1,6 @@
 """How much each CMIP6 model warms each IPCC region, from the IPCC WGI Atlas."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +11,10 @@ from scipy.signal import savgol_filter
 
 from shmlib import bundled
 from shmlib.datasets import cache
+from shmlib.datasets.runs import SCENARIOS, Names, Run, choose_runs
 
-SCENARIOS = ("ssp126", "ssp245", "ssp370", "ssp585")
 BASELINE = slice("1995", "2014")
 SMOOTHING_YEARS = 31
-
-Names = str | Sequence[str] | None
-Run = tuple[str, str]
 
 _MONTHS = pd.date_range("1950", "2100-12", freq="MS", name="time")
 _CREDIT = "CMIP6 models (IPCC WGI Atlas, CC BY 4.0)"
@@ -81,43 +78,6 @@ def read_atlas(file: Path, regions: Sequence[str]) -> pd.DataFrame:
     """Monthly land temperature in °C from one of the Atlas's files, with a column per region."""
     table = pd.read_csv(file, comment="#", usecols=["date", *regions])
     return table.set_index(pd.to_datetime(table.pop("date"), format="%Y-%m"))
-
-
-def choose_runs(
-    available: Iterable[Run], models: Names, scenarios: Names
-) -> tuple[list[str], list[str]]:
-    """Settle a request for models and scenarios, or raise an error that lists those available.
-
-    Args:
-        available: The ``(model, scenario)`` pairs that a source holds.
-        models: Names; if empty, every model that has all the scenarios.
-        scenarios: Names; if empty, every scenario that some chosen model has.
-    """
-    held: dict[str, list[str]] = {}
-    for model, scenario in sorted(available):
-        held.setdefault(model, []).append(scenario)
-    models = split_names(models)
-    for model in models:
-        if model not in held:
-            raise ValueError(f"There is no model {model!r}; available: {', '.join(held)}.")
-    offered = sorted({scenario for model in models or held for scenario in held[model]})
-    scenarios = [name.lower() for name in split_names(scenarios)] or offered
-    complete = [model for model in models or held if set(scenarios) <= set(held[model])]
-    if not complete or len(complete) < len(models):
-        lacking = [model for model in models if model not in complete]
-        listing = "; ".join(f"{m} has {', '.join(held[m])}" for m in lacking or held)
-        if not lacking and not set(scenarios) <= set(offered):
-            listing = ", ".join(offered)
-        raise ValueError(
-            f"Some scenario of {', '.join(scenarios)} is absent; available: {listing}."
-        )
-    return complete, scenarios
-
-
-def split_names(names: Names) -> list[str]:
-    """The distinct names in a list, or in a string that separates them by commas."""
-    parts = names.split(",") if isinstance(names, str) else names or []
-    return list(dict.fromkeys(part.strip() for part in parts if part.strip()))
 
 
 def _run_of(file: str | Path) -> Run:

@@ -1,0 +1,90 @@
+"""``shmlib download``: fetch a site's daily climate projections from NASA."""
+
+import argparse
+import re
+import sys
+from pathlib import Path
+
+SERVER = "https://ds.nccs.nasa.gov/thredds/ncss/grid/AMES/NEX/GDDP-CMIP6"
+SECONDS_PER_REQUEST = 9  # other users report 6 to 11
+FAILURES_IN_A_ROW = 8
+
+
+def add_parser(commands: argparse._SubParsersAction) -> None:
+    parser = commands.add_parser(
+        "download",
+        help="download a site's NEX-GDDP-CMIP6 climate projections",
+        description="Download daily temperature and humidity for one site into FOLDER, for a "
+        "chapter's nex_folder parameter. It takes hours; stop it at any time and run it again to "
+        "resume. It has not been run against NASA's server.",
+        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
+    )
+    add = parser.add_argument
+    add("folder", type=Path, metavar="FOLDER", help="several sites may share one")
+    where = parser.add_mutually_exclusive_group(required=True).add_argument
+    where("--site", choices=["Bern", "Perth"], help="the cell of Z24 or of the slab")
+    where("--at", nargs=2, type=float, metavar=("LAT", "LON"), help="degrees north and east")
+    add("--models", default="ACCESS-ESM1-5,EC-Earth3", help="separated by commas, or all")
+    add("--scenarios", default="ssp126,ssp245,ssp370,ssp585", help="separated by commas")
+    add("--variables", default="temperature,humidity", help="or temperature alone")
+    add("--years", default="1995-2100", help="years and ranges, separated by commas")
+    add("--workers", type=int, choices=range(1, 7), default=4, help="requests at a time")
+    add("--server", default=SERVER, help="the subset service")
+    add("--dry-run", action="store_true", help="only estimate the time")
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    from tqdm import tqdm
+
+    from shmlib.climate.nex_download import Download, plan
+    from shmlib.climate.projection import STUDY_SITES
+
+    if not re.match("https?://.", args.server):
+        raise ValueError(f"--server must start with https:// or http://, not {args.server!r}.")
+    models = None if args.models == "all" else args.models
+    wanted, gaps = plan(models, args.scenarios, args.variables, _years(args.years))
+    if not wanted:
+        raise ValueError(f"There is nothing to download: {'; '.join(gaps)}.")
+    latitude, longitude = args.at or STUDY_SITES[args.site][1:]
+    download = Download(args.folder, (latitude, longitude), args.server)
+    outstanding = download.outstanding(wanted)
+
+    if gaps:
+        print(f"Not in the archive: {'; '.join(gaps)}.")
+    minutes = len(outstanding) * SECONDS_PER_REQUEST / args.workers / 60
+    estimate = f"{minutes / 60:.1f} hours" if minutes > 90 else f"{minutes:.0f} min"
+    print(
+        f"{len(outstanding):,} of {len(wanted):,} requests to make, {args.workers} at a time: "
+        f"about {estimate}.",
+        flush=True,
+    )
+    if args.dry_run:
+        return 0
+
+    stored = in_a_row = 0
+    results = download.run(outstanding, args.workers)
+    for request, failure in tqdm(results, total=len(outstanding), unit="request"):
+        stored, in_a_row = (stored, in_a_row + 1) if failure else (stored + 1, 0)
+        if failure:
+            tqdm.write(f"{request}: {failure}", file=sys.stderr)
+        if in_a_row == FAILURES_IN_A_ROW:
+            break
+    if stored < len(outstanding):
+        raise ConnectionError(
+            f"{len(outstanding) - stored:,} requests are outstanding. What arrived is kept: run "
+            "the same command again to resume."
+        )
+    print(f"Complete. Use it with: shmlib run CHAPTER -p nex_folder {args.folder}")
+    return 0
+
+
+def _years(text: str) -> list[int]:
+    years: list[int] = []
+    for part in text.split(","):
+        span = re.fullmatch(r"\s*(\d{4})(?:-(\d{4}))?\s*", part)
+        first, last = (int(span[1]), int(span[2] or span[1])) if span else (0, 0)
+        if not 1950 <= first <= last <= 2100:
+            raise ValueError(f"--years takes 1950 to 2100, as in 1995-2024,2070; not {part!r}.")
+        years.extend(range(first, last + 1))
+    return years

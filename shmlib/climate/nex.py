@@ -1,0 +1,203 @@
+"""An ensemble from a folder of NEX-GDDP-CMIP6 files."""
+
+import re
+from collections import defaultdict
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from shmlib import bundled
+from shmlib.climate.nex_files import (
+    NEX_NAMES,
+    REACH_KM,
+    Place,
+    TooFarError,
+    in_study_units,
+    kilometres,
+    read_cell,
+)
+from shmlib.datasets.runs import SCENARIOS, Names, Run, choose_runs, choose_variables, split_names
+
+NEX_DAYS = pd.date_range("1950", "2100-12-31", name="time")
+
+_VERSION = re.compile(r"_v(\d+\.\d+)")
+_OTHER_VARIABLE = re.compile(r"(?i)(tasmax|tasmin|pr|huss|rlds|rsds|sfcWind)_")
+
+
+class _Piece(NamedTuple):
+    """What one file holds of one variable."""
+
+    path: Path
+    values: pd.Series
+    kilometres: float
+
+
+@cache
+def nex_models() -> dict[str, Any]:
+    """The archive's 35 models, each with its row of ``data/nex_models.csv``."""
+    table = pd.read_csv(bundled.DATA / "nex_models.csv", comment="#", keep_default_na=False)
+    return {row.model: row for row in table.itertuples()}
+
+
+def read_nex(
+    folder: str | Path,
+    place: Place | None = None,
+    *,
+    models: Names = None,
+    scenarios: Names = None,
+    variables: Names = None,
+) -> xr.Dataset:
+    """Read the NetCDF files and point CSVs in a folder and its subfolders, uncorrected.
+
+    A file's path, or else its NetCDF attributes, must name its model and scenario. Of several
+    versions the newest is taken. Where a model's calendar lacks a 31st or a 29 February, the
+    day before is repeated.
+
+    Args:
+        folder: Where the files are.
+        place: Latitude and longitude; the nearest land cell is read. Not needed if the folder
+            holds only one place.
+        models: Names, as a list or separated by commas. By default, all that have the scenarios.
+        scenarios: Likewise; by default those in the folder.
+        variables: Those that every run must have. Temperature always is one; humidity is also
+            returned unasked if every run has it.
+
+    Returns:
+        ``temperature`` in °C and ``humidity`` in % over ``model``, ``scenario`` and ``time``,
+        daily from 1950 to 2100. Each scenario begins with its model's historical run. Days that
+        the folder lacks are NaN.
+    """
+    needed = choose_variables(variables, NEX_NAMES, "NEX")
+    files = _find_files(Path(folder).expanduser())
+    asked = split_names(models), [name.lower() for name in split_names(scenarios)]
+    runs: dict[Run, dict[str, pd.Series]] = {
+        (model, scenario): _read_run(paths, place)
+        for (model, scenario), paths in files.items()
+        if model in (asked[0] or [model]) and scenario in ["historical", *(asked[1] or SCENARIOS)]
+    }
+    futures = [run for run in files if run[1] in SCENARIOS and runs.get(run, True)]
+    if not futures:
+        near = f" within {REACH_KM} km of {place[0]}, {place[1]}" if place else ""
+        raise ValueError(
+            f"{folder} has no tas or hurs of any scenario{near}; run `shmlib download`."
+        )
+    lacking = [run for run in futures if not set(needed) <= set(runs.get(run, needed))]
+    if lacking and (asked[0] or len(lacking) == len(set(futures) & set(runs))):
+        raise ValueError(
+            f"{' '.join(lacking[0])} lacks {' and '.join(set(needed) - set(runs[lacking[0]]))} in "
+            f"{folder}; available: {', '.join(runs[lacking[0]])}."
+        )
+    models, scenarios = choose_runs(set(futures) - set(lacking), models, scenarios)
+
+    ensemble = xr.Dataset(coords={"model": models, "scenario": scenarios, "time": NEX_DAYS})
+    for name in NEX_NAMES:
+        if all(name in runs[model, scenario] for model in models for scenario in scenarios):
+            values = [
+                _on_calendar(runs.get((m, "historical"), {}).get(name), runs[m, s][name])
+                for m in models
+                for s in scenarios
+            ]
+            shape = len(models), len(scenarios), -1
+            ensemble[name] = ("model", "scenario", "time"), np.reshape(values, shape)
+    return ensemble.assign_attrs(origin="projected", source="NEX-GDDP-CMIP6 (NASA)")
+
+
+def _find_files(folder: Path) -> dict[Run, list[Path]]:
+    """The files of each run, oldest version first, without those that a newer one replaces."""
+    if not folder.is_dir():
+        raise FileNotFoundError(f"{folder} is not a folder; fill one with `shmlib download`.")
+    paths = [
+        path
+        for path in sorted(folder.rglob("*"), key=lambda path: (_version(path), path))
+        if path.suffix.lower() in (".nc", ".nc4", ".csv")
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        and not _OTHER_VARIABLE.match(path.name)
+    ]
+    files = defaultdict(list)
+    for path in {_VERSION.sub("", str(path)): path for path in paths}.values():
+        run = _run_named(path.name) or _run_named(str(path.relative_to(folder.parent)))
+        if not run and path.suffix.lower() != ".csv":
+            with xr.open_dataset(path, engine="netcdf4", decode_cf=False) as file:
+                run = _run_named(
+                    f"{file.attrs.get('cmip6_source_id')} {file.attrs.get('scenario')}"
+                )
+        if run:
+            files[run].append(path)
+    if not files:
+        raise FileNotFoundError(
+            f"{folder} has no NetCDF or CSV file that names a model and a scenario, such as "
+            "tas_EC-Earth3_ssp245.csv; rename the files, or run `shmlib download`."
+        )
+    return files
+
+
+def _run_named(text: str) -> Run | None:
+    text = text.lower()
+    model = max((name for name in nex_models() if name.lower() in text), key=len, default=None)
+    scenario = next((name for name in ("historical", *SCENARIOS) if name in text), None)
+    if model == "GFDL-CM4" and "_gr2" in text:  # its files bear the other grid's model name
+        model = "GFDL-CM4_gr2"
+    return (model, scenario) if model and scenario else None
+
+
+def _version(path: Path) -> float:
+    return float(match[1]) if (match := _VERSION.search(path.name)) else 1.0
+
+
+def _read_run(paths: list[Path], place: Place | None) -> dict[str, pd.Series]:
+    pieces = defaultdict(list)
+    first_place = None
+    for path in paths:
+        try:
+            cell = read_cell(path, place, NEX_NAMES.values())
+        except TooFarError:
+            continue
+        distance = np.nan
+        if "lat" in cell.coords and "lon" in cell.coords:
+            first_place = first_place or (float(cell["lat"]), float(cell["lon"]))
+            distance = float(kilometres(cell["lat"], cell["lon"], place or first_place))
+        if place is None and distance > 1:
+            raise ValueError(
+                f"{path} is of a second place; give the site's latitude and longitude."
+            )
+        for name, nex_name in NEX_NAMES.items():
+            try:
+                if nex_name in cell and len(values := in_study_units(cell[nex_name])):
+                    pieces[name].append(_Piece(path, values, distance))
+            except ValueError as error:
+                raise ValueError(f"{path}: {error}") from error
+    return {name: _join(found) for name, found in pieces.items()}
+
+
+def _join(pieces: list[_Piece]) -> pd.Series:
+    """The nearest cell's series, with each day from the newest version that has it."""
+    nearest = pd.Series([piece.kilometres for piece in pieces]).min()
+    pieces = [piece for piece in pieces if not piece.kilometres > nearest + 1]
+    rows = pd.concat(
+        pd.DataFrame({"value": values, "version": _version(path), "piece": number})
+        for number, (path, values, _) in enumerate(pieces)
+    )
+    rows = rows.reset_index().sort_values(["time", "version"])
+    repeated = rows.duplicated(["time", "version"])
+    if len(clash := rows[repeated & (rows["value"].diff().abs() > 0.01)]):
+        raise ValueError(
+            f"{pieces[clash['piece'].iloc[0]].path} gives a second, different value for "
+            f"{clash['time'].iloc[0]:%Y-%m-%d}; keep one daily series for each run and place."
+        )
+    return rows.drop_duplicates("time", keep="last").set_index("time")["value"].astype(np.float32)
+
+
+def _on_calendar(past: pd.Series | None, future: pd.Series) -> np.ndarray:
+    values = future.reindex(NEX_DAYS).to_numpy()
+    if past is not None:
+        values = np.where(np.isnan(values), past.reindex(NEX_DAYS), values)
+    return np.where(np.isnan(values) & _not_in_every_calendar(), np.roll(values, 1), values)
+
+
+@cache
+def _not_in_every_calendar() -> np.ndarray:
+    return (NEX_DAYS.day == 31) | ((NEX_DAYS.day == 29) & (NEX_DAYS.month == 2))
