@@ -191,6 +191,9 @@ def test_without_temperatures_seasons_are_calendar_months():
     year = bridge(365).drop(columns="temperature").set_axis(pd.date_range("2020", periods=365))
     with pytest.warns(NegativeTransferWarning, match="only part of the source's seasons"):
         TransferDetector().fit(year, year[:90])
+    year.loc["2020-06":] *= 0.95
+    ratios = RatioAlignment().fit(year, 0.7 * year.loc[:"2020-02"])
+    np.testing.assert_allclose(ratios.transform(0.7 * year), ratios.transform(year, "source"))
 
 
 @pytest.mark.parametrize(

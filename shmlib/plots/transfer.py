@@ -111,5 +111,5 @@ def curves(panels: Mapping[str, pd.DataFrame], *, xlabel: str) -> Figure:
         ax.set(title=title, xlabel=xlabel)
         ax.set_xticks(range(len(table)), [f"{value:g}" for value in table.index])
         ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=4)
     return figure

@@ -116,7 +116,7 @@ class Z24Model:
         start = np.log([self.modulus, self.soil, self.torsion])
         errors = misfit(least_squares(misfit, start, diff_step=1e-4, xtol=1e-4, gtol=1e-6).x)
         if np.abs(errors).max() > 0.02:
-            raise ValueError(f"the model cannot come within 2% of {means}; check these means")
+            raise ValueError(f"the model cannot come within 2% of {means!s}; check these means")
         return self
 
     def sample(

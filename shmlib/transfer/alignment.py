@@ -85,7 +85,8 @@ class RatioAlignment(Adaptation):
 
     Only the means are learnt from the target, so a few readings suffice. The scatter and the
     seasons are borrowed. If both records have a ``temperature``, the source's mean is taken
-    at the target's temperatures, so that a winter is not mistaken for a whole year.
+    at the target's temperatures, so that a winter is not mistaken for a whole year. Failing that,
+    it is taken in the target's calendar months.
     """
 
     def fit(self, source: Rows, target: Rows) -> Self:
@@ -97,6 +98,8 @@ class RatioAlignment(Adaptation):
             count = int(np.clip(known.sum() // 10, 1, MATCHED_ROWS))
             _, nearest = KDTree(theirs[known, None]).query(ours[np.isfinite(ours), None], count)
             self.maps_["source"] = self._affine_map(as_matrix(source)[known][nearest.ravel()])
+        elif (in_season := shared_months(source, target)).any():
+            self.maps_["source"] = self._affine_map(as_matrix(source)[in_season])
         return self
 
     def _affine_map(self, healthy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -126,6 +129,14 @@ def temperatures(rows: Rows) -> np.ndarray:
     if isinstance(rows, pd.DataFrame) and "temperature" in rows:
         return rows["temperature"].to_numpy(dtype=float)
     return np.empty(0)
+
+
+def shared_months(record: Rows, other: Rows) -> np.ndarray:
+    """True for each row in a calendar month that the other has met; empty without dates."""
+    times, met = (getattr(rows, "index", None) for rows in (record, other))
+    if isinstance(times, pd.DatetimeIndex) and isinstance(met, pd.DatetimeIndex):
+        return times.month.isin(met.month)
+    return np.empty(0, bool)
 
 
 def paired(source: Rows, target: Rows) -> tuple[np.ndarray, np.ndarray]:

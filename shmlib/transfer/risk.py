@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from shmlib.detectors.base import Rows
-from shmlib.transfer.alignment import Standardisation, paired, temperatures
+from shmlib.transfer.alignment import Standardisation, paired, shared_months, temperatures
 
 ROWS_PER_MODE = 10
 UNSEEN_SHARE = 0.2
@@ -80,10 +80,8 @@ def _unseen_share(record: Rows, other: Rows) -> float:
     own, met = (values[np.isfinite(values)] for values in map(temperatures, (record, other)))
     if len(own) and len(met):
         return float(np.mean((own < met.min()) | (own > met.max())))
-    times, covered = (getattr(rows, "index", None) for rows in (record, other))
-    if isinstance(times, pd.DatetimeIndex) and isinstance(covered, pd.DatetimeIndex):
-        return float(np.mean(~times.month.isin(covered.month)))
-    return np.nan
+    in_season = shared_months(record, other)
+    return float(1 - in_season.mean()) if len(in_season) else np.nan
 
 
 def _scatter_ratio(first: np.ndarray, second: np.ndarray) -> float:
