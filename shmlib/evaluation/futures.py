@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
+from tqdm import tqdm
 
 from shmlib.evaluation.assessor import Assessor
 from shmlib.evaluation.injection import apply_drop
@@ -138,7 +139,8 @@ def ensemble_errors(
         climate input has no values.
     """
     rates = {}
-    for number, model in enumerate(readings.indexes["model"]):
+    models = tqdm(readings.indexes["model"], "Climate models", delay=5, leave=False, disable=None)
+    for number, model in enumerate(models):
         for scenario in readings.indexes["scenario"]:
             run = readings.sel(model=model, scenario=scenario)
             if run.dropna("time").sizes["time"]:
