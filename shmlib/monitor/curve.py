@@ -61,6 +61,12 @@ class Curve:
         return np.diagonal(self.covariance, axis1=1, axis2=2)
 
 
+def chunks(rows: int, modes: int) -> list[slice]:
+    """Slices of so few rows that comparing them with a curve takes some tens of megabytes."""
+    size = 2**21 // (modes**2 + 100)
+    return [slice(start, start + size) for start in range(0, max(rows, 1), size)]
+
+
 def fit_curve(state: Array, humidity: Array, values: Array, *, days: int, without: str) -> Curve:
     """Fit the curve to healthy readings.
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from shmlib.monitor.curve import Array, Curve, fit_curve
+from shmlib.monitor.curve import Array, Curve, chunks, fit_curve
 
 
 def stand_in_state(values: Array, *, days: int, without: str) -> Array:
@@ -23,7 +23,8 @@ def stand_in_state(values: Array, *, days: int, without: str) -> Array:
     )
     for _ in range(2):
         curve = fit_curve(state, np.zeros_like(state), values, days=days, without=without)
-        state = infer_state(curve, smooth.to_numpy(), reach=1)
+        parts = (smooth.iloc[chunk].to_numpy() for chunk in chunks(*values.shape))
+        state = np.concatenate([infer_state(curve, part, reach=1) for part in parts])
     return state
 
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from shmlib.monitor.curve import Array, Curve
+from shmlib.monitor.curve import Array, Curve, chunks
 from shmlib.monitor.evidence import surprise
 from shmlib.monitor.view import FEWEST_VALUES, THRESHOLD, View, fit_view
 from shmlib.monitor.window import latest, pool, window_length
@@ -133,9 +133,9 @@ class Monitor:
         last, recent = self.last_time_, self._recent
         if last is None or not len(record) or record.index[0].asm8 <= last.asm8:
             recent = np.full_like(recent, np.nan)
-        size, parts = 2**21 // (len(self.modes_) ** 2 + 100), []
-        for start in range(0, max(len(record), 1), size):
-            part, recent = self._run_chunk(record.iloc[start : start + size], recent)
+        parts = []
+        for chunk in chunks(len(record), len(self.modes_)):
+            part, recent = self._run_chunk(record.iloc[chunk], recent)
             parts.append(part)
         assessment = pd.concat(parts)
         assessment.attrs = dict(record.attrs)

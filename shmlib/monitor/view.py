@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from shmlib.monitor.curve import WILD, Array, Curve, fit_curve
+from shmlib.monitor.curve import WILD, Array, Curve, chunks, fit_curve
 from shmlib.monitor.evidence import Evidence, surprise, weigh
 from shmlib.monitor.latent import stand_in_state
 from shmlib.monitor.window import pool, shared_variance
@@ -80,11 +80,11 @@ def fit_view(
     curve, parts = fit(block >= 0), []
     for held_out in (block == number for number in range(BLOCKS)):
         known = (~np.isnan(values[~held_out])).sum(axis=0) >= FEWEST_VALUES / 2
-        rows = held_out & ~np.isnan(values[:, known]).all(axis=1)
+        rows = np.flatnonzero(held_out & ~np.isnan(values[:, known]).all(axis=1))
         rest = curve if without == "held-out blocks" else fit(~held_out)
-        parts.append(
-            _weigh(rest, sensors, reach, np.where(known, values[rows], np.nan), weather[rows]).drops
-        )
+        for chunk in chunks(len(rows), len(known)):
+            judged = np.where(known, values[rows[chunk]], np.nan)
+            parts.append(_weigh(rest, sensors, reach, judged, weather[rows[chunk]]).drops)
     drops = np.concatenate(parts)
     if without != "robustness":
         usual = max(np.nanquantile(np.abs(drops), 0.68), 1)
