@@ -1,6 +1,7 @@
 """From the assignments' sources to an nbgrader course, and to the files that students get."""
 
 import logging
+from logging.handlers import BufferingHandler
 from pathlib import Path
 
 import pandas as pd
@@ -37,13 +38,17 @@ def set_up(course: Path) -> None:
     (course / "submitted").mkdir(exist_ok=True)
 
     generator = GenerateAssignment(coursedir=_directory(course), force=True)
+    # nbgrader says what is wrong only in its log, at the end of a traceback.
+    errors = BufferingHandler(capacity=1000)
     generator.log = logging.Logger(__name__, logging.ERROR)
+    generator.log.addHandler(errors)
     try:
         generator.start()
     except NbGraderException as error:
+        causes = [entry.getMessage().strip().splitlines()[-1] for entry in errors.buffer[:2]]
         raise ValueError(
-            f"nbgrader rejected a notebook in {course / 'source'}, for the reason above; mend it, "
-            "or delete it to get the original back"
+            f"nbgrader rejected a notebook in {course / 'source'} ({'; '.join(causes) or error}). "
+            "Mend it, or delete it to get the original back."
         ) from error
 
 

@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _check(args: argparse.Namespace) -> None:
     if find_spec("nbgrader") is None:
-        raise ValueError("the assignments need nbgrader: run `uv sync --extra classroom`")
+        raise ValueError("the assignments need nbgrader: `uv sync --extra classroom` installs it")
     if (args.class_list or args.secret) and not (args.class_list and args.secret and args.course):
         raise ValueError("mystery bridges need all three of --class-list, --secret and --course")
     if args.course and args.course.resolve().is_relative_to(args.out.resolve()):
