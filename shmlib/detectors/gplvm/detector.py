@@ -1,7 +1,6 @@
 """The climate paper's detector, from healthy rows to a threshold."""
 
 from collections.abc import Collection
-from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +17,6 @@ from shmlib.detectors.gplvm.sparse import Posterior, select_active
 from shmlib.detectors.thresholds import kde_limit
 
 MOST_ACTIVE = 2000
-# The active set is chosen among at most this many rows of each domain, which bounds memory.
 MOST_CANDIDATES = 10_000
 
 
@@ -42,8 +40,11 @@ class DomainAdaptiveGPLVM(Detector):
     """Squared prediction error of a sparse Gaussian process latent variable model.
 
     Training follows Lawrence's alternation on all healthy rows: select an active set, fit the
-    kernel, select again, and place the other rows in latent space. With calibration rows, the latents
-    are then augmented and the process is fitted once more. New rows belong to the target domain.
+    kernel, select again, and place the other rows in latent space. With calibration rows, the
+    latents are then augmented and the kernel is fitted once more. New rows belong to the target
+    domain, so they must meet conditions that the calibration rows cover.
+
+    It learns from at most 10,000 random rows of each domain; all rows set the threshold.
 
     Args:
         latent_dim: The number of hidden conditions: 1, 2 or 3, and fewer than the modes.
@@ -58,7 +59,8 @@ class DomainAdaptiveGPLVM(Detector):
         active_latents: ``"fixed"`` moves a latent only while its row is inactive, as Lawrence
             does. ``"placed"`` moves every row in every round, and ``"joint"`` optimises the
             active latents with the kernel (Eq. 8). Both fit more closely, and are less stable.
-        start: The first latents: ``"pca"`` for principal components, or ``"random"``.
+        start: The first latents: ``"pca"`` for whitened principal components, or ``"random"``,
+            from which the alternation does not recover.
         rounds: How often to alternate.
         random_state: Seeds the first point of each active set, and a random start.
 
@@ -130,8 +132,9 @@ class DomainAdaptiveGPLVM(Detector):
             [np.sort(rng.permutation(members)[:MOST_CANDIDATES]) for members in domains.values()]
         )
         target = None if None in domains else candidates >= len(healthy)
-        posterior, latents = self._learn((rows[candidates] - self.mean_) / self.scale_, target, rng)
-        self.active_ = candidates[self.active_]
+        scaled = (rows[candidates] - self.mean_) / self.scale_
+        posterior, latents, active = self._learn(scaled, target, rng)
+        self.active_ = candidates[active]
 
         parts = []
         for domain, members in domains.items():
@@ -143,11 +146,11 @@ class DomainAdaptiveGPLVM(Detector):
 
     def _learn(
         self, rows: np.ndarray, target: np.ndarray | None, rng: np.random.Generator
-    ) -> tuple[Posterior, np.ndarray]:
+    ) -> tuple[Posterior, np.ndarray, np.ndarray]:
         """Alternate between kernel and latents, then fit the process that reconstructs."""
         latents = self._first_latents(rows, rng)
         self.kernel_ = KERNELS[self.kernel] if isinstance(self.kernel, str) else self.kernel
-        history = []
+        history, joint = [], self.active_latents == "joint"
 
         def select(inputs: np.ndarray) -> np.ndarray:
             first = int(rng.integers(len(inputs)))
@@ -163,20 +166,21 @@ class DomainAdaptiveGPLVM(Detector):
             return select(inputs)
 
         for _ in tqdm(range(self.rounds), "Fitting the GP-LVM", delay=5, leave=False, disable=None):
-            active = fit_kernel(latents, self.active_latents == "joint")
+            active = fit_kernel(latents, joint)
             posterior = Posterior(self.kernel_, latents[active], latents[active], rows[active])
             placed = Manifold(posterior, latents, None).locate(rows)
-            if self.active_latents != "placed":
+            # If every row is active, none would ever move.
+            if joint or (self.active_latents == "fixed" and len(active) < len(rows)):
                 placed[active] = latents[active]
             latents = placed
 
         inputs = augment(latents, target)
-        self.active_ = fit_kernel(inputs, False)
+        active = fit_kernel(inputs, joint=False)
         self.history_ = pd.DataFrame(
             history, index=pd.RangeIndex(1, len(history) + 1, name="round")
         )
-        used = self.active_ if self.approximation == "data" else slice(None)
-        return Posterior(self.kernel_, inputs[self.active_], inputs[used], rows[used]), latents
+        used = active if self.approximation == "data" else slice(None)
+        return Posterior(self.kernel_, inputs[active], inputs[used], rows[used]), latents, active
 
     def _first_latents(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         pca = PCA(self.latent_dim, svd_solver="full").fit(rows)
@@ -196,7 +200,7 @@ class DomainAdaptiveGPLVM(Detector):
             ("rounds", 1, 100),
         ]:
             value = getattr(self, name)
-            if not isinstance(value, Integral) or not low <= value <= high:
+            if not isinstance(value, int | np.integer) or not low <= value <= high:
                 raise ValueError(
                     f"{name} must be a whole number from {low} to {high}, not {value!r}"
                 )

@@ -41,11 +41,17 @@ class Manifold:
         # Augmentation doubles squared distances within a domain, which shortens the length scale.
         length = posterior.kernel.length / (1 if target is None else np.sqrt(2))
         length = min(length, 2 * (high - low).max())
-        self._centre, self._half = (low + high) / 2, np.maximum((high - low) / 2, length / 8)
-        self._extent = np.arcsinh(1 + REACH * length / self._half)
-        cells = 2 * self._extent * self._half * np.sqrt(2) * CELLS_PER_LENGTH / length
-        self._cells = np.clip(np.ceil(cells), *CELLS[latents.shape[1]]).astype(int)
-        self._search = Search(SplineTable(self._tabulated, self._cells), posterior.noise)
+        edges = []
+        for centre, half in zip(
+            (low + high) / 2, np.maximum((high - low) / 2, length / 8), strict=True
+        ):
+            # Cells widen away from the data; at its rim they are √2 times as wide as in the middle.
+            extent = np.arcsinh(1 + REACH * length / half)
+            cells = 2 * extent * np.sqrt(2) * half * CELLS_PER_LENGTH / length
+            cells = int(np.clip(cells, *CELLS[len(low)]))
+            edges.append(centre + half * np.sinh(np.linspace(-extent, extent, cells + 1)))
+        table = SplineTable(lambda points: np.column_stack(self.predict(points)), edges)
+        self._search, self._dims = Search(table, posterior.noise), len(low)
 
     def predict(self, latents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean (n, modes) and variance (n,) of Eq. 19 at ``latents`` (n, dims)."""
@@ -54,23 +60,11 @@ class Manifold:
     def objective(self, latents: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """What :meth:`locate` minimises: the negative log posterior of each row's latent."""
         mean, variance = self.predict(latents)
-        return negative_log_posterior((mean - rows).T, variance, _prior_cost(latents))
+        return negative_log_posterior(latents.T, (mean - rows).T, variance)
 
     def locate(self, rows: np.ndarray) -> np.ndarray:
         """The most probable latent (n, dims) for each of the centred ``rows`` (n, modes)."""
-        latents = np.empty((len(rows), len(self._cells)))
-        for block in blocks(len(rows), 2048):
-            latents[block] = self._latents(self._search(rows[block]).T)
+        latents = np.empty((len(rows), self._dims))
+        for block in blocks(len(rows), 4096):
+            latents[block] = self._search(rows[block]).T
         return latents
-
-    def _latents(self, positions: np.ndarray) -> np.ndarray:
-        """From the table's units to latents, with cells that widen away from the data."""
-        return self._centre + self._half * np.sinh((2 * positions / self._cells - 1) * self._extent)
-
-    def _tabulated(self, positions: np.ndarray) -> np.ndarray:
-        latents = self._latents(positions)
-        return np.column_stack([*self.predict(latents), _prior_cost(latents)])
-
-
-def _prior_cost(latents: np.ndarray) -> np.ndarray:
-    return np.square(latents).sum(axis=1) / 2

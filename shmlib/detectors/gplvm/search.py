@@ -1,8 +1,10 @@
-"""The most probable position of each of many rows: screen the whole space, then Newton's method.
+"""The most probable latent of each of many rows: screen the whole space, then Newton's method.
 
-The table holds the mean of each mode, then the variance, then the prior's cost. Positions are in
-the table's own units, and arrays have the rows on their last axis.
+The table holds the mean of each mode and then the variance. As in the table, arrays have the
+points on their last axis.
 """
+
+from itertools import product
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -13,6 +15,8 @@ from shmlib.detectors.gplvm.table import SplineTable
 PROBES = {1: 512, 2: 2048, 3: 8192}
 # Probes within this many nats of a row's best may lie in a deeper basin, however fine they are.
 MARGIN = 1.0
+# The margin grows by this share for each nat of cost, so remote regions need fewer probes.
+LENIENCE = 0.1
 MOST_STEPS = 40
 TOLERANCE = 1e-5
 
@@ -22,30 +26,41 @@ class Search:
 
     def __init__(self, table: SplineTable, noise: float) -> None:
         self._table, self._noise = table, noise
-        self._probes, coarseness = self._spread_probes()
-        self._margin = MARGIN + coarseness
-        dims = len(self._probes)
-        self._neighbours = KDTree(self._probes.T).query(self._probes.T, k=3**dims)[1].T[1:]
+        self._probes, sides, change = self._spread_probes()
+        self._margin = MARGIN + float(np.quantile(change.sum(axis=0), 0.99))
+        tree = KDTree(self._probes.T)
+        steps = sorted(product([-1, 0, 1], repeat=len(sides)), key=np.count_nonzero)[1:]
+        self._neighbours = [tree.query(self._probes.T + sides.T * step)[1] for step in steps]
         # The cost is linear in (y, ‖y‖², 1), so one matrix product screens every probe.
-        values = table(self._probes)[0]
-        mean, variance = values[:-2], np.maximum(values[-2], noise)
-        at_zero = negative_log_posterior(mean, variance, values[-1])
+        mean, variance, _, _ = self._lookup(self._probes)
+        at_zero = negative_log_posterior(self._probes, mean, variance)
+        at_zero -= len(mean) / 2 * np.log(noise)
         self._screen = np.vstack([-mean / variance, 0.5 / variance, at_zero]).astype(np.float32)
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        """The best position (dims, n) for each of ``rows`` (n, modes)."""
+        """The best latent (dims, n) for each of ``rows`` (n, modes)."""
+        # A reading this absurd is flagged wherever it lands, and a larger one would overflow.
+        rows = rows.clip(-1e9 * self._noise**0.5, 1e9 * self._noise**0.5)
         owner, probe = self._starts(rows)
-        points, cost = self._descend(self._probes[:, probe], rows[owner].T)
+        # Rows with many starts would otherwise multiply the working memory.
+        batches = blocks(len(owner), 2**20 // (4 ** len(self._probes) * len(self._screen)))
+        found = [self._descend(self._probes[:, probe[b]], rows[owner[b]].T) for b in batches]
+        points, cost = map(np.hstack, zip(*found, strict=True))
         order = np.lexsort([cost, owner])
         return points[:, order[np.diff(owner[order], prepend=-1) > 0]]
 
-    def _spread_probes(self) -> tuple[np.ndarray, float]:
-        """Halve cells where the prediction changes fastest; also give the cost of missing one."""
-        cells = self._table.cells[:, None]
-        dims = len(cells)
-        centres = (np.indices([8] * dims).reshape(dims, -1) + 0.5) * cells / 8
-        sides = np.broadcast_to(cells / 8, centres.shape)
-        change = self._information(centres) * sides**2
+    def _lookup(self, points: np.ndarray) -> tuple[np.ndarray, ...]:
+        values, first, second = self._table(points)
+        return values[:-1], np.maximum(values[-1], self._noise), first, second
+
+    def _spread_probes(self) -> tuple[np.ndarray, ...]:
+        """Halve the boxes in which the prediction changes most. Gives centres, sides, changes."""
+        dims = len(self._table.edges)
+        cuts = np.array([np.quantile(axis, np.linspace(0, 1, 9)) for axis in self._table.edges])
+        box = np.indices([8] * dims).reshape(dims, -1)
+        sides = np.take_along_axis(np.diff(cuts), box, axis=1)
+        centres = np.take_along_axis(cuts, box, axis=1) + sides / 2
+        change = self._change(centres, sides)
         while (room := PROBES[dims] - centres.shape[1]) > 0:
             order = np.argsort(-change.max(axis=0))
             split, kept = np.split(order, [min(room, len(order) // 3)])
@@ -54,15 +69,18 @@ class Search:
             half_sides = np.tile(sides[:, split] - cut / 2, 2)
             centres = np.hstack([centres[:, kept], halves])
             sides = np.hstack([sides[:, kept], half_sides])
-            change = np.hstack([change[:, kept], self._information(halves) * half_sides**2])
-        return centres, float(np.quantile(change.sum(axis=0), 0.99)) / 8
+            change = np.hstack([change[:, kept], self._change(halves, half_sides)])
+        return centres, sides, change
 
-    def _information(self, points: np.ndarray) -> np.ndarray:
-        """Fisher information along each axis, with a floor so that flat regions keep some probes."""
-        values, first, _ = self._table(points)
-        variance, modes = np.maximum(values[-2], self._noise), len(values) - 2
-        of_mean = np.square(first[:, :-2]).sum(axis=1) / variance
-        return of_mean + modes / 2 * np.square(first[:, -2] / variance) + 0.25
+    def _change(self, centres: np.ndarray, sides: np.ndarray) -> np.ndarray:
+        """The cost, by Fisher's information, of moving from a box's centre to each of its faces."""
+        mean, variance, first, _ = self._lookup(centres)
+        information = (
+            np.square(first[:, :-1]).sum(axis=1) / variance
+            + len(mean) / 2 * np.square(first[:, -1] / variance)
+            + 1
+        )
+        return information * sides**2 / 8 / (1 + LENIENCE * np.square(centres).sum(axis=0) / 2)
 
     def _starts(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Pairs of row and probe, for each probe that is near the best and beats its neighbours."""
@@ -71,7 +89,7 @@ class Search:
         for block in blocks(len(rows), 2**19 // probes):
             costs = terms[block] @ self._screen
             lowest = costs.min(axis=1, keepdims=True)
-            near = np.flatnonzero(costs <= lowest + self._margin + 0.1 * np.abs(lowest))
+            near = np.flatnonzero(costs <= lowest + self._margin * (1 + LENIENCE * np.abs(lowest)))
             for neighbour in self._neighbours:
                 probe = near % probes
                 near = near[costs.take(near) <= costs.take(near - probe + neighbour[probe])]
@@ -81,12 +99,12 @@ class Search:
     def _descend(self, points: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Newton's method within a trust region, dropping each start as soon as it settles."""
         cost, step, gain = self._newton(points, rows)
-        radius, live = np.ones(len(cost)), np.arange(len(cost))
+        radius, live = self._table.widths(points).max(axis=0), np.arange(len(cost))
         for _ in range(MOST_STEPS):
             length = np.abs(step[:, live]).max(axis=0)
             share = radius[live] / np.maximum(length, radius[live])
             trial = points[:, live] + step[:, live] * share
-            trial = np.clip(trial, 0, self._table.cells[:, None])
+            trial = np.clip(trial, self._table.low, self._table.high)
             # So small a step needs no check, and takes the error down to its square.
             settled = gain[live] * share < TOLERANCE
             points[:, live[settled]] = trial[:, settled]
@@ -103,30 +121,31 @@ class Search:
 
     def _newton(self, points: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, ...]:
         """The cost at each point, the Newton step, and the fall in cost that its slope promises."""
-        values, first, second = self._table(points)
-        error, variance = values[:-2] - rows, np.maximum(values[-2], self._noise)
+        mean, variance, first, second = self._lookup(points)
+        error = mean - rows
         modes, misfit = len(rows), np.square(error).sum(axis=0) / variance
         # The chain rule, through the cost's derivatives by each of the table's outputs.
-        by_output = np.vstack([error, (modes - misfit) / 2, variance]) / variance
-        slope = np.einsum("ion,on->in", first, by_output)
-        pull = np.einsum("ion,on->in", first[:, :-2], by_output[:-2])
-        growth = first[:, -2] / variance
+        by_output = np.vstack([error, (modes - misfit) / 2]) / variance
+        pull = np.einsum("ion,on->in", first[:, :-1], by_output[:-1])
+        growth = first[:, -1] / variance
+        slope = pull + first[:, -1] * by_output[-1] + points
         curvature = (
             np.einsum("ijon,on->ijn", second, by_output)
-            + np.einsum("ion,jon->ijn", first[:, :-2], first[:, :-2]) / variance
+            + np.einsum("ion,jon->ijn", first[:, :-1], first[:, :-1]) / variance
             + growth[:, None] * (growth * (misfit - modes / 2) - pull)
             - pull[:, None] * growth
+            + np.eye(len(points))[..., None]
         )
         step = -_solve_downhill(curvature, slope)
-        cost = negative_log_posterior(error, variance, values[-1])
-        return cost, step, -(slope * step).sum(axis=0)
+        return negative_log_posterior(points, error, variance), step, -(slope * step).sum(axis=0)
 
 
 def negative_log_posterior(
-    error: np.ndarray, variance: np.ndarray, prior: np.ndarray
+    latents: np.ndarray, error: np.ndarray, variance: np.ndarray
 ) -> np.ndarray:
-    """Minus the log of Eq. 19 plus the prior's cost, without constants; ``error`` is (modes, n)."""
-    return (np.square(error).sum(axis=0) / variance + len(error) * np.log(variance)) / 2 + prior
+    """Minus the log of Eq. 19 times the latents' standard normal prior, without constants."""
+    misfit = np.square(error).sum(axis=0) / variance
+    return (misfit + len(error) * np.log(variance) + np.square(latents).sum(axis=0)) / 2
 
 
 def _solve_downhill(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:

@@ -35,7 +35,7 @@ def select_active(kernel: Kernel, inputs: np.ndarray, size: int, *, first: int =
     features = _span(kernel, inputs, 1e-7 * noise, size + SPARE_RANK)[1]
     covariance, active = np.eye(len(features)), np.empty(size, dtype=int)
     for step in range(size):
-        best = variance.argmax()
+        best = int(variance.argmax())
         active[step] = best = first if variance[first] == variance[best] else best
         gain = covariance @ features[:, best] / np.sqrt(max(variance[best], 0) + noise)
         covariance -= gain[:, None] * gain
