@@ -117,6 +117,13 @@ def test_the_newest_version_wins_and_absent_years_stay_missing(tmp_path):
     np.testing.assert_allclose(read.groupby(read.index.year).mean(), [282, 290], atol=1e-3)
 
 
+def test_a_newer_year_replaces_part_of_a_longer_file(tmp_path):
+    write_point(tmp_path / "CanESM5_ssp126.nc", year=2049, years=2, tas=1)
+    write_point(tmp_path / "CanESM5_ssp126_2049_v2.0.nc", year=2049, tas=2)
+    read = only_run(tmp_path)["temperature"]
+    assert read.groupby(read.index.year).mean().to_dict() == {2049: 2, 2050: 1}
+
+
 def test_the_subset_services_csv(tmp_path):
     rows = {"02-28": "281.15,104", "02-29": "1,1", "02-30": "1,1", "03-01": "283.15,-3"}
     rows["03-02"] = "1.0E20,NaN"
@@ -135,7 +142,7 @@ def test_the_subset_services_csv(tmp_path):
     ("text", "message"),
     [
         ("", "empty"),
-        ("time,pr\n2050-01-01,1", "no values of tas or hurs; its columns are time, pr"),
+        ("time,pr\n2050-01-01,1", "no rows with tas or hurs; its columns are time, pr"),
         ("time,tas\n01/02/2050,1\n02/02/2050,1", "year-month-day"),
         ("time,tas\n2050-01-01,1\n2050-01-02,1\n2050-13-45,1", "row 4 has no date"),
         ("time,tas\n2050-01-01,1.2.3", "'1.2.3' in row 2"),

@@ -145,7 +145,7 @@ def test_open_sea_is_refused(download, server):
 
 def test_a_dry_run_estimates_and_names_the_archives_gaps(download, server, tmp_path):
     status, out, _ = download("--models all --scenarios ssp370 --years 2015-2100 --dry-run")
-    assert status == 0 and "NESM3 has no ssp370" in out and "hours" in out
+    assert status == 0 and "GFDL-CM4 has only ssp245, ssp585" in out and "hours" in out
     assert not server.seen and not list(tmp_path.iterdir())
 
 
@@ -155,7 +155,11 @@ def test_a_dry_run_estimates_and_names_the_archives_gaps(download, server, tmp_p
         ("--models EC-Earth", "--site Bern", "available: ACCESS-CM2"),
         ("--scenarios rcp85", "--site Bern", "available: ssp126"),
         ("--variables rain", "--site Bern", "available: temperature, humidity"),
-        ("--models NESM3 --scenarios ssp370", "--site Bern", "it has ssp126, ssp245, ssp585"),
+        (
+            "--models NESM3 --scenarios ssp370",
+            "--site Bern",
+            "NESM3 has only ssp126, ssp245, ssp585",
+        ),
         ("--years 2090-2110", "--site Bern", "1950 to 2100"),
         ("", "--at -75 10", "latitudes -60 to 90"),
     ],

@@ -50,8 +50,8 @@ def run(args: argparse.Namespace) -> int:
     download = Download(args.folder, (latitude, longitude), args.server)
     outstanding = download.outstanding(wanted)
 
-    if gaps:
-        print(f"Not in the archive: {'; '.join(gaps)}.")
+    for gap in gaps:
+        print(f"In the archive, {gap}.")
     minutes = len(outstanding) * SECONDS_PER_REQUEST / args.workers / 60
     estimate = f"{minutes / 60:.1f} hours" if minutes > 90 else f"{minutes:.0f} min"
     print(

@@ -121,7 +121,7 @@ def _probability(values: np.ndarray, sample: np.ndarray) -> np.ndarray:
     """The sample's interpolated distribution function; tied values share their middle rank."""
     distinct, counts = np.unique(sample, return_counts=True)
     ranks = np.cumsum(counts) - (counts + 1) / 2
-    return np.interp(values, distinct, ranks / max(len(sample) - 1, 1))
+    return np.interp(values, distinct, ranks / max(len(sample) - 1, 1), left=0, right=1)
 
 
 def _over_time(sample: Sample, role: str) -> xr.DataArray:

@@ -74,7 +74,7 @@ def read_nex(
     needed = choose_variables(variables, NEX_NAMES, "NEX")
     files = _find_files(Path(folder).expanduser())
     asked = split_names(models), [name.lower() for name in split_names(scenarios)]
-    runs: dict[Run, dict[str, pd.Series]] = {
+    runs: dict[Run, dict[str, np.ndarray]] = {
         (model, scenario): _read_run(paths, place)
         for (model, scenario), paths in files.items()
         if model in (asked[0] or [model]) and scenario in ["historical", *(asked[1] or SCENARIOS)]
@@ -148,7 +148,7 @@ def _version(path: Path) -> float:
     return float(match[1]) if (match := _VERSION.search(path.name)) else 1.0
 
 
-def _read_run(paths: list[Path], place: Place | None) -> dict[str, pd.Series]:
+def _read_run(paths: list[Path], place: Place | None) -> dict[str, np.ndarray]:
     pieces = defaultdict(list)
     first_place = None
     for path in paths:
@@ -159,7 +159,7 @@ def _read_run(paths: list[Path], place: Place | None) -> dict[str, pd.Series]:
         distance = np.nan
         if "lat" in cell.coords and "lon" in cell.coords:
             first_place = first_place or (float(cell["lat"]), float(cell["lon"]))
-            distance = float(kilometres(cell["lat"], cell["lon"], place or first_place))
+            distance = float(kilometres(cell, place or first_place))
         if place is None and distance > 1:
             raise ValueError(
                 f"{path} is of a second place; give the site's latitude and longitude."
@@ -170,31 +170,33 @@ def _read_run(paths: list[Path], place: Place | None) -> dict[str, pd.Series]:
                     pieces[name].append(_Piece(path, values, distance))
             except ValueError as error:
                 raise ValueError(f"{path}: {error}") from error
-    return {name: _join(found) for name, found in pieces.items()}
+    return {name: _join(found).reindex(NEX_DAYS).to_numpy() for name, found in pieces.items()}
 
 
 def _join(pieces: list[_Piece]) -> pd.Series:
     """The nearest cell's series, with each day from the newest version that has it."""
     nearest = pd.Series([piece.kilometres for piece in pieces]).min()
     pieces = [piece for piece in pieces if not piece.kilometres > nearest + 1]
+    values = pd.concat(piece.values for piece in pieces)
+    if values.index.is_unique:
+        return values
     rows = pd.concat(
-        pd.DataFrame({"value": values, "version": _version(path), "piece": number})
-        for number, (path, values, _) in enumerate(pieces)
-    )
-    rows = rows.reset_index().sort_values(["time", "version"])
-    repeated = rows.duplicated(["time", "version"])
-    if len(clash := rows[repeated & (rows["value"].diff().abs() > 0.01)]):
+        pd.DataFrame({"value": piece.values, "path": piece.path, "version": _version(piece.path)})
+        for piece in pieces
+    ).reset_index()
+    rows = rows.sort_values(["time", "version"])
+    clashes = rows[rows.duplicated(["time", "version"]) & (rows["value"].diff().abs() > 0.01)]
+    if len(clashes):
+        clash = clashes.iloc[0]
         raise ValueError(
-            f"{pieces[clash['piece'].iloc[0]].path} gives a second, different value for "
-            f"{clash['time'].iloc[0]:%Y-%m-%d}; keep one daily series for each run and place."
+            f"{clash['path']} gives a second, different value for {clash['time']:%Y-%m-%d}; "
+            "keep one daily series for each run and place."
         )
-    return rows.drop_duplicates("time", keep="last").set_index("time")["value"].astype(np.float32)
+    return rows.drop_duplicates("time", keep="last").set_index("time")["value"]
 
 
-def _on_calendar(past: pd.Series | None, future: pd.Series) -> np.ndarray:
-    values = future.reindex(NEX_DAYS).to_numpy()
-    if past is not None:
-        values = np.where(np.isnan(values), past.reindex(NEX_DAYS), values)
+def _on_calendar(past: np.ndarray | None, future: np.ndarray) -> np.ndarray:
+    values = future if past is None else np.where(np.isnan(future), past, future)
     return np.where(np.isnan(values) & _not_in_every_calendar(), np.roll(values, 1), values)
 
 

@@ -13,7 +13,7 @@ import xarray as xr
 
 from shmlib.climate.nex import nex_models
 from shmlib.climate.nex_files import NEX_NAMES, Place, TooFarError, read_cell
-from shmlib.datasets.runs import SCENARIOS, Names, choose_runs, choose_variables, split_names
+from shmlib.datasets.runs import SCENARIOS, Names, choose_runs, choose_variables
 from shmlib.files import atomic
 
 VERSIONS = {"_v2.0": 2.0, "_v1.2": 1.2, "_v1.1": 1.1, "": 1.0}
@@ -62,11 +62,11 @@ def plan(
             if (year < 2015) != (scenario == "historical"):
                 continue
             if gap := next((g for g in absent if g <= {variable, scenario, str(year)}), None):
-                others = f" (it has {', '.join(offered)})" if gap == {scenario} else ""
-                gaps.append(f"{model} has no {' '.join(sorted(gap, reverse=True))}{others}")
+                only = f"only {', '.join(offered)}" if gap == {scenario} else ""
+                gaps.append(f"{model} has {only or 'no ' + ' '.join(sorted(gap, reverse=True))}")
             else:
                 wanted.append(Request(model, scenario, variable, year))
-    return wanted, split_names(gaps)
+    return wanted, list(dict.fromkeys(gaps))
 
 
 class Download:

@@ -50,11 +50,11 @@ def read_cell(path: Path, place: Place | None, variables: Iterable[str]) -> xr.D
         raise ValueError(f"{path}: {error}") from error
     except (OSError, RuntimeError) as error:
         raise ValueError(f"{path} is damaged or is not NetCDF: download it again") from error
-    time = cell.indexes["time"]
-    days = pd.to_datetime(
-        {"year": time.year, "month": time.month, "day": time.day}, errors="coerce"
-    )
-    return cell.assign_coords(time=days.to_numpy()).isel(time=days.notna().to_numpy())
+    days = cell.indexes["time"]
+    if not isinstance(days, pd.DatetimeIndex):
+        parts = {"year": days.year, "month": days.month, "day": days.day}
+        days = pd.DatetimeIndex(pd.to_datetime(parts, errors="coerce"))
+    return cell.assign_coords(time=days.normalize()).isel(time=days.notna())
 
 
 def in_study_units(values: xr.DataArray) -> pd.Series:
@@ -62,8 +62,8 @@ def in_study_units(values: xr.DataArray) -> pd.Series:
 
     Kelvin and fractions are told by their size, as many files do not state their unit.
     """
-    series = values.to_series().astype(float)
-    series = series[(series.abs() < 999) & ~series.isin([-99, -99.9])]
+    series = values.to_series().astype(np.float32)
+    series = series[(series.abs() < 999) & ~series.between(-100, -99)]
     if values.name == "hurs":
         return (100 * series if series.median() <= 1 else series).clip(0, 100)
     series = series - zero_Celsius if series.median() > 150 else series
@@ -76,8 +76,9 @@ def in_study_units(values: xr.DataArray) -> pd.Series:
     return series
 
 
-def kilometres(latitude: xr.DataArray, longitude: xr.DataArray, place: Place) -> xr.DataArray:
-    """The distance to a nearby place, whichever way the longitudes are counted."""
+def kilometres(cells: xr.Dataset, place: Place) -> xr.Variable:
+    """The distance of each cell to a nearby place, whichever way the longitudes are counted."""
+    latitude, longitude = cells.variables["lat"], cells.variables["lon"]
     east = ((longitude - place[1] + 180) % 360 - 180) * np.cos(np.radians(place[0]))
     return 111.2 * ((latitude - place[0]) ** 2 + east**2) ** 0.5
 
@@ -89,9 +90,9 @@ def _nearest_land(cells: xr.Dataset, place: Place | None) -> xr.Dataset:
         if any(size > 1 for name, size in cells.sizes.items() if name != "time"):
             raise ValueError("it holds several places: give the site's latitude and longitude")
         return cells.squeeze([name for name in cells.dims if name != "time"])
-    distance = kilometres(cells["lat"], cells["lon"], place)
+    distance = kilometres(cells, place)
     if distance.ndim:  # the sea is missing on every day, so the first day tells
-        distance = distance.where(next(iter(cells.values())).isel(time=0, drop=True).notnull())
+        distance = distance.where(next(iter(cells.values())).variable.isel(time=0).notnull())
     if not distance.min() <= REACH_KM:
         raise TooFarError(f"there is no land cell within {REACH_KM} km of {place[0]}, {place[1]}")
     nearest = np.unravel_index(np.nanargmin(distance), distance.shape)
@@ -114,7 +115,7 @@ def _open_csv(path: Path) -> xr.Dataset:
     headings = [match for match in map(_HEADING.fullmatch, table.columns) if match]
     names = [match[1].lower() for match in headings]
     if table.empty or not set(names) & set(NEX_NAMES.values()):
-        raise ValueError(f"no values of tas or hurs; its columns are {', '.join(table.columns)}")
+        raise ValueError(f"no rows with tas or hurs; its columns are {', '.join(table.columns)}")
     if len(set(names)) < len(names):
         raise ValueError(f"two of the columns {', '.join(m[0] for m in headings)} hold the same")
     try:

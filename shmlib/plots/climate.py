@@ -1,0 +1,69 @@
+"""Warming, projected weather, and the distributions that bias correction works on."""
+
+from collections.abc import Mapping, Sequence
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from shmlib.plots.charts import legend_above
+from shmlib.plots.style import BLACK, SCENARIO_COLOURS
+
+UNITS = {"temperature": "°C", "humidity": "%"}
+
+
+def scenario_bands(panels: Mapping[str, xr.DataArray], *, ylabel: str) -> Figure:
+    """Values over ``model``, ``scenario`` and ``year``: the models' mean, and their whole range."""
+    figure, axes = plt.subplots(1, len(panels), sharey=True, squeeze=False)
+    for ax, (title, values) in zip(axes.flat, panels.items(), strict=True):
+        for scenario in values.indexes["scenario"]:
+            runs, colour = values.sel(scenario=scenario).to_pandas(), SCENARIO_COLOURS[scenario]
+            ax.plot(runs.mean(), color=colour, label=scenario)
+            ax.fill_between(runs.columns, runs.min(), runs.max(), color=colour, alpha=0.13, lw=0)
+        ax.set(title=title, xlabel="Year")
+    axes[0, 0].set_ylabel(ylabel)
+    legend_above(figure)
+    return figure
+
+
+def extremes(table: pd.DataFrame) -> Figure:
+    """Our range of each yearly extreme beside its published value.
+
+    Args:
+        table: Columns ``least``, ``most`` and ``published``, indexed by ``station``, ``variable``,
+            ``extreme``, ``model``, ``scenario`` and ``year``.
+    """
+    panels = table.groupby(["station", "variable", "extreme"], sort=False)
+    figure, axes = plt.subplots(len(panels) // 2, 2, sharex=True, figsize=(8, 1.2 * len(panels)))
+    for ax, ((station, variable, extreme), rows) in zip(axes.flat, panels, strict=True):
+        rows = rows.reset_index().sort_values(["year", "scenario", "model"])
+        year, years = rows["year"].factorize()
+        x = pd.Series(np.arange(len(rows)) + 2 * year, rows.index)
+        for scenario, part in rows.groupby("scenario"):
+            bars = x[part.index], part["least"], part["most"]
+            ax.vlines(*bars, SCENARIO_COLOURS[scenario], lw=4, capstyle="round", label=scenario)
+        ax.plot(x, rows["published"], ".", color=BLACK, ms=5, label="the paper")
+        ax.set_xticks(x.groupby(year).mean(), years)
+        ax.set(title=f"{station}, {extreme} {variable}", ylabel=UNITS[variable])
+    legend_above(figure)
+    return figure
+
+
+def distributions(
+    panels: Mapping[str, Mapping[str, ArrayLike]], *, xlabel: str, colours: Sequence[str]
+) -> Figure:
+    """The share of each sample that lies above each value, on a scale that shows the warm tail."""
+    figure, axes = plt.subplots(1, len(panels), sharey=True, squeeze=False)
+    for ax, (title, samples) in zip(axes.flat, panels.items(), strict=True):
+        for (name, sample), colour in zip(samples.items(), colours, strict=True):
+            values = pd.Series(np.ravel(sample)).dropna().sort_values()
+            above = np.arange(len(values), 0, -1) / len(values)
+            ax.semilogy(values, above, color=colour, label=name, drawstyle="steps-pre")
+        ax.set(title=title, xlabel=xlabel, ylim=(8e-5, 1.2))
+        ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    axes[0, 0].set_ylabel("Share at least this warm")
+    legend_above(figure)
+    return figure
