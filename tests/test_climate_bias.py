@@ -115,7 +115,7 @@ def test_both_methods_agree_with_xsdba(monkeypatch):
         for values in (rng.gamma(8, 1.5, 3650), rng.normal(10, 3, 3650), rng.normal(12, 4, 3650))
     )
     options = {"kind": "+", "group": "time"}
-    delta = xsdba.QuantileDeltaMapping.train(observed, modelled, nquantiles=50, **options)
+    delta = xsdba.QuantileDeltaMapping.train(observed, modelled, nquantiles=182, **options)
     expected = delta.adjust(projected, interp="linear")
     np.testing.assert_allclose(correct_bias(observed, modelled, projected), expected, atol=0.01)
 

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-QUANTILES = 50
 WINDOW_YEARS = 30
 FEWEST_VALUES = 10
 
@@ -98,8 +97,9 @@ def _map_quantiles(
 def _map_quantile_deltas(
     observed: np.ndarray, modelled: np.ndarray, projected: np.ndarray, years: np.ndarray
 ) -> np.ndarray:
-    # The outermost levels are 1% and 99%, so that one freak day does not set the tail's bias.
-    levels = (np.arange(QUANTILES) + 0.5) / QUANTILES
+    # A long sample has ten values beyond each outermost level, so no freak day sets the bias.
+    count = max(50, min(len(observed), len(modelled)) // 20)
+    levels = (np.arange(count) + 0.5) / count
     bias = np.quantile(modelled, levels) - np.quantile(observed, levels)
     ranks = np.empty(len(projected))
     earliest, latest = years.min(), max(years.min(), years.max() + 1 - WINDOW_YEARS)

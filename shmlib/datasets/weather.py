@@ -69,6 +69,8 @@ def simulate_weather(days: pd.DatetimeIndex, climate: Mapping) -> pd.DataFrame:
     warmth = persistent_noise(heat["persistence"])
     weather = pd.DataFrame(index=days)
     weather["temperature"] = annual @ heat["mean"] + annual @ heat["spread"] * warmth
+    if warming := climate.get("warming"):
+        weather["temperature"] += annual @ warming * ((days.year.to_numpy() - 1950) / 150) ** 2
     if damp := climate.get("humidity"):
         link = damp["correlation"]
         dampness = link * warmth + np.sqrt(1 - link**2) * persistent_noise(damp["persistence"])
