@@ -41,6 +41,5 @@ def vancouver(data: str = "auto") -> tuple[xr.DataArray, xr.DataArray]:
 def _simulate(name: str, last_year: int) -> xr.DataArray:
     climate = bundled.stand_in("weather")[name]
     days = pd.date_range("1950", f"{last_year}-12-31", name="time")
-    warming = climate["warming"] * ((days.year.to_numpy() - 1950) / 150) ** 2
-    series = (simulate_weather(days, climate)["temperature"] + warming).to_xarray()
+    series = simulate_weather(days, climate)["temperature"].to_xarray()
     return series.assign_attrs(origin="simulated", source=f"simulated {name} temperatures")
