@@ -102,6 +102,16 @@ def test_older_versions_are_tried_in_turn_and_recorded(download, server, tmp_pat
     assert climate.read_nex(tmp_path)["temperature"].count() == 365
 
 
+def test_a_real_reply_is_stored(server, climate_formats, tmp_path):
+    reply = climate_formats / "nex_subset_pr_1980.nc"
+    server.faults = [reply.read_bytes()]
+    request = nex_download.Request("ACCESS-CM2", "historical", "pr", 1980)
+    site = nex_download.Download(tmp_path, (-26.2, 28.05), f"http://127.0.0.1:{server.server_port}")
+    assert list(site.run([request], workers=1)) == [(request, "")]
+    expected = xr.load_dataset(reply)["pr"].sel(lat=-26.125, lon=28.125)
+    np.testing.assert_array_equal(xr.load_dataset(next(tmp_path.rglob("*.nc")))["pr"], expected)
+
+
 def test_passing_faults_are_retried(download, server, tmp_path):
     server.faults = [503, "cut", b"<html>busy</html>"]
     assert download()[0] == 0
