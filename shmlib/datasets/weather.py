@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
 from scipy.spatial import KDTree
 
 from shmlib import bundled
 from shmlib.datasets import cache
+from shmlib.datasets.noise import persistent_noise
 
 _FILES = {
     "Bern": ["weather/nbcn-daily_BER_previous.csv"],
@@ -61,19 +61,16 @@ def simulate_weather(days: pd.DatetimeIndex, climate: Mapping) -> pd.DataFrame:
     angle = _season_angle(days)
     annual = np.column_stack([np.ones(len(days)), np.cos(angle), np.sin(angle)])
 
-    def persistent_noise(persistence: float) -> np.ndarray:
-        shocks = np.sqrt(1 - persistence**2) * rng.standard_normal(len(days))
-        return lfilter([1], [1, -persistence], shocks)
-
     heat = climate["temperature"]
-    warmth = persistent_noise(heat["persistence"])
+    warmth = persistent_noise(rng, len(days), heat["persistence"])
     weather = pd.DataFrame(index=days)
     weather["temperature"] = annual @ heat["mean"] + annual @ heat["spread"] * warmth
     if warming := climate.get("warming"):
         weather["temperature"] += annual @ warming * ((days.year.to_numpy() - 1950) / 150) ** 2
     if damp := climate.get("humidity"):
         link = damp["correlation"]
-        dampness = link * warmth + np.sqrt(1 - link**2) * persistent_noise(damp["persistence"])
+        own = persistent_noise(rng, len(days), damp["persistence"])
+        dampness = link * warmth + np.sqrt(1 - link**2) * own
         weather["humidity"] = np.clip(
             annual @ damp["mean"] + annual @ damp["spread"] * dampness, 0, 100
         )

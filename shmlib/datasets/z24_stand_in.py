@@ -4,10 +4,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
 
 from shmlib import bundled
+from shmlib.datasets.noise import persistent_noise
 from shmlib.datasets.weather import station_weather
+
+LASTS_A_DAY = np.exp(-1 / 24)  # the correlation of successive hours
 
 
 def simulate_z24(seed: int = 0) -> pd.DataFrame:
@@ -41,7 +43,7 @@ def _temperatures(
     air = (
         np.interp((time - time[0]).total_seconds(), (daily.index - time[0]).total_seconds(), daily)
         + np.interp(summer, [0, 1], settings["air_daily_swing"]) * daily_cycle
-        + settings["air_scatter"] * _wander(len(time), 1, 4, rng)[:, 0]
+        + settings["air_scatter"] * persistent_noise(rng, len(time), np.exp(-1 / 4))
     )
     sun = np.interp(summer**2, [0, 1], settings["sun_gain"])
     return air, _lagged(air, settings["lag_hours"]) + sun
@@ -52,10 +54,11 @@ def _frequencies(
 ) -> np.ndarray:
     hours, modes = len(temperature), len(settings["at_zero"])
     frost = np.minimum(_lagged(temperature, settings["ice_lag_hours"]), 0)
-    frost *= 1 + settings["frost_scatter"] * _wander(hours, 1, 24, rng)[:, 0]
+    frost = settings["frozen_through"] * np.tanh(frost / settings["frozen_through"])
+    frost *= 1 + settings["frost_scatter"] * persistent_noise(rng, hours, LASTS_A_DAY)
     shared = settings["wander_shared"]
-    wander = np.sqrt(shared) * _wander(hours, 1, 24, rng)
-    wander = wander + np.sqrt(1 - shared) * _wander(hours, modes, 24, rng)
+    wander = np.sqrt(shared) * persistent_noise(rng, (hours, 1), LASTS_A_DAY)
+    wander = wander + np.sqrt(1 - shared) * persistent_noise(rng, (hours, modes), LASTS_A_DAY)
     heavy_tailed = rng.standard_t(6, (hours, modes)) / np.sqrt(1.5)
     return (
         np.array(settings["at_zero"])
@@ -64,12 +67,6 @@ def _frequencies(
         + wander * settings["wander"]
         + heavy_tailed * settings["noise"]
     )
-
-
-def _wander(hours: int, columns: int, memory: float, rng: np.random.Generator) -> np.ndarray:
-    """Noise of unit variance that forgets itself in about ``memory`` hours."""
-    kept = np.exp(-1 / memory)
-    return lfilter([np.sqrt(1 - kept**2)], [1, -kept], rng.normal(size=(hours, columns)), axis=0)
 
 
 def _lagged(values: np.ndarray, hours: float) -> np.ndarray:

@@ -34,6 +34,18 @@ def consecutive_alarm(index: ArrayLike, threshold: float, *, window: int = 3) ->
     return _exceedances(index, threshold, window) == window
 
 
+def alarm_episodes(alarm: pd.Series) -> pd.DataFrame:
+    """One row for each unbroken run of alarms: its ``start``, ``end`` and number of ``readings``.
+
+    An engineer is called out once for each episode, however long it lasts.
+    """
+    edges = np.diff(alarm.to_numpy(dtype=int), prepend=0, append=0)
+    first, after = np.flatnonzero(edges > 0), np.flatnonzero(edges < 0)
+    return pd.DataFrame(
+        {"start": alarm.index[first], "end": alarm.index[after - 1], "readings": after - first}
+    )
+
+
 def _exceedances(index: ArrayLike, threshold: float, window: int) -> NDArray[np.float64]:
     """Count the exceedances among the last ``window`` scored readings."""
     if window < 1:

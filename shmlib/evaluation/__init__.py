@@ -4,8 +4,9 @@ Everything here works on an *assessor*: :class:`shmlib.Monitor`, or any fitted d
 a :class:`DetectorAssessor`.
 """
 
+from shmlib.detectors.alarms import alarm_episodes
 from shmlib.evaluation.assessor import Assessor, DetectorAssessor
-from shmlib.evaluation.episodes import alarm_episodes, detection_by_stage, detection_delay
+from shmlib.evaluation.episodes import detection_by_stage, detection_delay
 from shmlib.evaluation.injection import apply_drop, injected_delays, smallest_detectable_drop
 from shmlib.evaluation.rates import Rate, accuracy, auc, rate, roc
 from shmlib.evaluation.trial import evaluate

@@ -1,19 +1,7 @@
-"""Alarms in time: when they came, how late, and at which stage of the damage."""
+"""Alarms in time: how late they came, and at which stage of the damage."""
 
 import numpy as np
 import pandas as pd
-
-
-def alarm_episodes(alarm: pd.Series) -> pd.DataFrame:
-    """One row for each unbroken run of alarms: its ``start``, ``end`` and number of ``readings``.
-
-    An engineer is called out once for each episode, however long it lasts.
-    """
-    edges = np.diff(alarm.to_numpy(dtype=int), prepend=0, append=0)
-    first, after = np.flatnonzero(edges > 0), np.flatnonzero(edges < 0)
-    return pd.DataFrame(
-        {"start": alarm.index[first], "end": alarm.index[after - 1], "readings": after - first}
-    )
 
 
 def detection_delay(alarm: pd.Series, onset: pd.Timestamp | str) -> float:

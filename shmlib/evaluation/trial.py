@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from shmlib.detectors.alarms import alarm_episodes
 from shmlib.evaluation.assessor import Assessor
-from shmlib.evaluation.episodes import alarm_episodes
 from shmlib.evaluation.rates import Rate, accuracy, auc, rate
 
 

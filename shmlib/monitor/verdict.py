@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from shmlib.evaluation import alarm_episodes
+from shmlib.detectors.alarms import alarm_episodes
 from shmlib.monitor.logbook import Logbook
 from shmlib.records.values import counted
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-from scipy.signal import lfilter
+
+from shmlib.datasets.noise import persistent_noise
 
 DAY = pd.Timedelta(days=1)
 
@@ -67,7 +67,7 @@ def simulate_record(
 
     season = -np.cos(2 * np.pi * (time.day_of_year.to_numpy() - 15) / 365.25)
     daytime = -np.cos(2 * np.pi * (time.hour.to_numpy() - 3) / 24)
-    spells = _drift(weather, (rows, 2), step / (4 * DAY))
+    spells = persistent_noise(weather, (rows, 2), np.exp(-step / (4 * DAY)))
     temperature = 10 + 9 * season + 3 * daytime + 3.5 * spells[:, 0]
     temperature += np.linspace(0, warming, rows)
     moisture = np.clip(72 - 6 * season - 7 * daytime + 11 * spells[:, 1], 10, 100)
@@ -78,7 +78,7 @@ def simulate_record(
     percent = np.outer(10 - inside, structure.uniform(0.04, 0.12, modes))
     percent += frost * np.outer(frozen, structure.uniform(3, 9, modes))
     percent += humidity * np.outer(72 - moisture, structure.uniform(0.005, 0.03, modes))
-    slow = _drift(errors, (rows, modes + 1), step / (2 * DAY))
+    slow = persistent_noise(errors, (rows, modes + 1), np.exp(-step / (2 * DAY)))
     percent += wander * (slow[:, :1] + slow[:, 1:]) / np.sqrt(2)  # half shared by the modes
     scatter = errors.standard_t(8, (rows, modes)) * np.sqrt(6 / 8)
     percent += noise * structure.uniform(0.6, 1.4, modes) * scatter
@@ -96,11 +96,3 @@ def simulate_record(
     record = record.mask(errors.random(record.shape) < dropouts)
     record.attrs = {"origin": "simulated", "source": f"an invented structure (seed {seed})"}
     return record
-
-
-def _drift(rng: np.random.Generator, shape: tuple[int, int], step: float) -> NDArray[np.float64]:
-    """Columns of unit variance that forget their past at the rate ``step`` per row."""
-    memory = np.exp(-step)
-    shocks = rng.standard_normal(shape)
-    shocks[1:] *= np.sqrt(1 - memory**2)
-    return lfilter([1], [1, -memory], shocks, axis=0)
