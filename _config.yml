@@ -19,7 +19,7 @@ sphinx:
     - sphinx.ext.autodoc
     - sphinx.ext.napoleon
     - sphinx-mathjax-offline
-    - shmlib.book.directives
+    - shmlib.cli.reference
   config:
     nb_execution_raise_on_error: true
     myst_heading_anchors: 3
@@ -27,6 +27,8 @@ sphinx:
     html_css_files: [book.css]
     autodoc_member_order: bysource
     autodoc_typehints: none
+    napoleon_use_ivar: true
+    toc_object_entries_show_parents: hide
     html_theme_options:
       home_page_in_toc: true
       use_fullscreen_button: false

@@ -41,6 +41,12 @@ parts:
       - file: book/reference/parameters
       - file: book/reference/files
       - file: book/reference/api
+        sections:
+          - file: book/reference/api/data
+          - file: book/reference/api/structures
+          - file: book/reference/api/detectors
+          - file: book/reference/api/monitor
+          - file: book/reference/api/pages
       - file: book/reference/data
       - file: book/reference/notation
       - file: book/reference/papers
