@@ -41,7 +41,7 @@ HEALTHY, NEW = readings(600), readings(1000, seed=1)
         {"scaling": "standardise"},
         {"approximation": "regressors"},
         {"optimiser": "scg"},
-        {"active_latents": "placed"},
+        gplvm.CLOSE_FIT,
         {"active_latents": "joint", "rounds": 1},
         {"active_size": 600, "rounds": 1},
     ],

@@ -16,7 +16,7 @@ from shmlib.transfer import JointDistributionAdaptation
 from shmlib.transfer.jda import KERNELS
 
 
-def gpy_sparse_fit(rows: np.ndarray, inducing: int, iterations: int) -> Any:
+def gpy_fit(rows: np.ndarray, inducing: int, iterations: int) -> Any:
     """GPy's sparse GP-LVM, with two latent dimensions, fitted to centred ``rows``."""
     import GPy
 
@@ -74,7 +74,7 @@ def dense_jda(
     centred = kernel - kernel.mean(axis=0)
     penalty = 2 * np.outer(gap, gap) + jda.mu * np.eye(count)
     wanted = [count - jda.latent_dim, count - 1]
-    return zscore(kernel @ eigh(centred.T @ centred, penalty, subset_by_index=wanted)[1])
+    return zscore(kernel @ eigh(centred.T @ centred, penalty, subset_by_index=wanted)[1][:, ::-1])
 
 
 def kernel_pca(healthy: np.ndarray, rows: np.ndarray, width: float = 1) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The climate paper's detector, from healthy rows to a threshold."""
 
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,20 @@ from tqdm import tqdm
 
 from shmlib.detectors.base import Detector, Rows
 from shmlib.detectors.gplvm.kernels import KERNELS, Kernel
-from shmlib.detectors.gplvm.likelihood import OPTIMISERS, maximise_likelihood
+from shmlib.detectors.gplvm.likelihood import OPTIMISERS, log_likelihood, maximise_likelihood
 from shmlib.detectors.gplvm.manifold import Manifold, augment
 from shmlib.detectors.gplvm.sparse import Posterior, select_active
 from shmlib.detectors.thresholds import kde_limit
 
 MOST_ACTIVE = 2000
 MOST_CANDIDATES = 10_000
+#: Settings that reconstruct healthy rows more closely than the defaults, but detect less reliably.
+CLOSE_FIT: dict[str, Any] = {
+    "start": "scores",
+    "active_latents": "placed",
+    "rounds": 8,
+    "approximation": "regressors",
+}
 
 
 class Reconstruction(NamedTuple):
@@ -59,8 +66,8 @@ class DomainAdaptiveGPLVM(Detector):
         active_latents: ``"fixed"`` moves a latent only while its row is inactive, as Lawrence
             does. ``"placed"`` moves every row in every round, and ``"joint"`` optimises the
             active latents with the kernel (Eq. 8). Both fit more closely, and are less stable.
-        start: The first latents: ``"pca"`` for whitened principal components, or ``"random"``,
-            from which the alternation does not recover.
+        start: The first latents: principal components, ``"whitened"`` or as plain ``"scores"``;
+            or ``"random"``, from which the alternation does not recover.
         rounds: How often to alternate.
         random_state: Seeds the first point of each active set, and a random start.
 
@@ -69,8 +76,8 @@ class DomainAdaptiveGPLVM(Detector):
         latents\\_: Shape (rows, latent_dim), for the healthy rows and then the calibration rows.
         active\\_: The positions of the active set among those rows.
         training_index\\_: Their damage index, each in its own domain. It sets ``threshold_``.
-        history\\_: A frame of the kernel's values and the active set's log-likelihood after each
-            round. The last row is the closing fit, on augmented inputs if the model adapted.
+        history\\_: A frame of the kernel's values and the active set's log-likelihood, at the
+            start and after each round. The last row is a closing fit, augmented if it adapted.
         manifold\\_: The :class:`Manifold` of new rows, after ``(rows - mean_) / scale_``.
     """
 
@@ -86,7 +93,7 @@ class DomainAdaptiveGPLVM(Detector):
         approximation: str = "data",
         optimiser: str = "lbfgs",
         active_latents: str = "fixed",
-        start: str = "pca",
+        start: str = "whitened",
         rounds: int = 3,
         random_state: int = 0,
     ) -> None:
@@ -152,17 +159,22 @@ class DomainAdaptiveGPLVM(Detector):
         self.kernel_ = KERNELS[self.kernel] if isinstance(self.kernel, str) else self.kernel
         history, joint = [], self.active_latents == "joint"
 
+        def note(likelihood: float) -> None:
+            values = {name: getattr(self.kernel_, name) for name in self.kernel_.learned}
+            history.append(values | {"log_likelihood": likelihood})
+
         def select(inputs: np.ndarray) -> np.ndarray:
             first = int(rng.integers(len(inputs)))
             return select_active(self.kernel_, inputs, self.active_size, first=first)
 
         def fit_kernel(inputs: np.ndarray, joint: bool) -> np.ndarray:
             active = select(inputs)
+            if not history:
+                note(log_likelihood(self.kernel_, inputs[active], rows[active])[0])
             self.kernel_, inputs[active], likelihood = maximise_likelihood(
                 self.kernel_, inputs[active], rows[active], optimiser=self.optimiser, joint=joint
             )
-            values = {name: getattr(self.kernel_, name) for name in self.kernel_.learned}
-            history.append(values | {"log_likelihood": likelihood})
+            note(likelihood)
             return select(inputs)
 
         for _ in tqdm(range(self.rounds), "Fitting the GP-LVM", delay=5, leave=False, disable=None):
@@ -176,9 +188,7 @@ class DomainAdaptiveGPLVM(Detector):
 
         inputs = augment(latents, target)
         active = fit_kernel(inputs, joint=False)
-        self.history_ = pd.DataFrame(
-            history, index=pd.RangeIndex(1, len(history) + 1, name="round")
-        )
+        self.history_ = pd.DataFrame(history).rename_axis("round")
         used = active if self.approximation == "data" else slice(None)
         return Posterior(self.kernel_, inputs[active], inputs[used], rows[used]), latents, active
 
@@ -191,7 +201,9 @@ class DomainAdaptiveGPLVM(Detector):
             )
         if self.start == "random":
             return rng.standard_normal((len(rows), self.latent_dim))
-        return pca.transform(rows) / np.sqrt(pca.explained_variance_)
+        spread = np.sqrt(pca.explained_variance_)
+        # Plain scores keep their proportions, but may not be wider than the prior.
+        return pca.transform(rows) / (spread if self.start == "whitened" else max(1, spread[0]))
 
     def _check_settings(self, modes: int) -> None:
         for name, low, high in [
@@ -215,7 +227,7 @@ class DomainAdaptiveGPLVM(Detector):
             "approximation": ("data", "regressors"),
             "optimiser": OPTIMISERS,
             "active_latents": ("fixed", "placed", "joint"),
-            "start": ("pca", "random"),
+            "start": ("whitened", "scores", "random"),
         }
         for name, allowed in choices.items():
             value = getattr(self, name)

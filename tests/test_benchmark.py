@@ -1,0 +1,53 @@
+"""The benchmark's peers and checks must be right. Speed itself is never asserted."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from shmlib import datasets
+from shmlib.benchmark import Benchmark, peers, timing
+from shmlib.detectors import DomainAdaptiveGPLVM, KernelPCA
+from shmlib.structures.simulated import simulate_record
+from shmlib.transfer import JointDistributionAdaptation
+
+
+def frequencies(seed):
+    return simulate_record(rows=150, frost=True, seed=seed).filter(regex="^f").to_numpy()
+
+
+def test_the_dense_peer_and_jda_find_the_same_features():
+    source, target = frequencies(1), frequencies(2)
+    jda = JointDistributionAdaptation(landmarks=300).fit(source, target)
+    ours = np.vstack([jda.transform(source, "source"), jda.transform(target)])
+    assert_allclose(np.abs(peers.dense_jda(jda, source, target)), np.abs(ours), atol=1e-4)
+
+
+def test_the_kernel_pca_peer_computes_the_same_index():
+    healthy = frequencies(1)
+    new = healthy * [1, 0.99, 1, 1]
+    assert_allclose(
+        peers.kernel_pca(healthy, new), KernelPCA().fit(healthy).damage_index(new), atol=1e-5
+    )
+
+
+def test_the_scoring_peer_rebuilds_rows_much_as_the_detector_does():
+    rows = frequencies(1)
+    detector = DomainAdaptiveGPLVM(active_size=40, rounds=1).fit(rows)
+    model = peers.gpy_on_active_set(detector, rows)
+    rebuilt = detector.mean_ + peers.gpy_reconstruct(model, rows - detector.mean_)
+    assert np.std(rebuilt - detector.reconstruct(rows).mean) < 0.3 * np.std(rows - detector.mean_)
+
+
+def test_slow_work_is_not_repeated(monkeypatch):
+    ticks, calls = iter([0, 20, 20, 60, 60, 61]), []
+    monkeypatch.setattr(timing, "_clock", lambda: next(ticks))
+    assert timing.timed(lambda: calls.append(1) or len(calls), 3) == (30, 2)
+
+
+def test_peak_memory_counts_arrays_that_were_freed():
+    assert timing.peak_megabytes(lambda: np.ones(10**6).sum()) == pytest.approx(8, abs=0.1)
+
+
+def test_an_unknown_setting_is_refused():
+    with pytest.raises(ValueError, match="quick or full"):
+        Benchmark(datasets.z24(), "fast")
