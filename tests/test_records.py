@@ -61,6 +61,49 @@ def test_workbook_with_a_cover_sheet_and_the_time_in_two_columns(tmp_path):
     assert_same(read_record(tmp_path / "bridge.xlsx"), CLEAN.head(60))
 
 
+def test_a_second_sheet_of_readings_is_never_passed_over(tmp_path):
+    path = tmp_path / "bridge.xlsx"
+    with pd.ExcelWriter(path) as book:
+        CLEAN[:30].to_excel(book, sheet_name="January")
+        CLEAN[30:60].drop(columns="f3").to_excel(book, sheet_name="February")
+    with pytest.raises(ValueError, match=r"'January', 'February'.*--sheet"):
+        read_record(path)
+    with pytest.raises(ValueError, match="no sheet is called 'March': choose from 'January'"):
+        read_record(path, sheet="March")
+    assert_same(read_record(path, sheet="February"), CLEAN[30:60].drop(columns="f3"))
+
+
+@pytest.mark.parametrize(
+    ("headings", "rows"),
+    [
+        ("Date,Heure", ["2025-01-06,00h30", "2025-01-06,14h00"]),
+        ("Datum,Zeit", ["2025-01-06,0:30 Uhr", "2025-01-06,14:00 Uhr"]),
+        ("date,time", ["20250106,30", "20250106,1400"]),
+        ("Year,Month,Day,Hour,Minute", ["2025,1,6,0,30", "2025,1,6,14,0"]),
+        ('"Date Time, GMT-05:00"', ["2025-01-05 19:30", "2025-01-06 09:00"]),
+        ("Date,Time (UTC+1)", ["2025-01-06,01:30", "2025-01-06,15:00"]),
+        ("time", ["1736123400000000000", "1736172000000000000"]),
+    ],
+)
+def test_the_time_of_day_is_kept(read, headings, rows):
+    record = read(f"{headings},f1\n" + "".join(f"{row},2.5\n" for row in rows))
+    assert list(record.index.astype(str)) == ["2025-01-06 00:30:00", "2025-01-06 14:00:00"]
+
+
+def test_a_duration_is_not_a_time_of_day(read):
+    assert read("date,Time (s),f1\n2025-01-06,600,2.5\n").index[0] == pd.Timestamp("2025-01-06")
+
+
+@pytest.mark.parametrize("heading", ["ΔT (°C)", "Temperature difference", "Taupunkt [°C]"])
+def test_not_every_column_in_degrees_is_the_temperature(read, heading):
+    assert list(read(f"time,f1,{heading}\n2025-01-06,2.5,3\n")) == ["f1"]
+
+
+@pytest.mark.parametrize("code", ["-127", "ERR", "85"])
+def test_a_dead_thermometer_does_not_stop_the_reading(read, code):
+    assert len(read(f"time,f1,temp\n2025-01-06,2.5,{code}\n2025-01-07,2.5,{code}\n")) == 2
+
+
 def test_the_example_is_labelled_simulated():
     assert read_record(EXAMPLE).attrs["origin"] == "simulated"
 
@@ -191,6 +234,8 @@ def test_weather_is_not_carried_across_a_gap(read, tmp_path):
         ("time,f1,f1\n2025-01-06,2.5,7.5\n", "--modes"),
         ("time,f1,T1,T2\n2025-01-06,2.5,4,5\n", "--temperature"),
         ("time,f1,temp\n2025-01-06,2.5,283\n", "'temp' is outside"),
+        ("time,f1,temp\n2025-01-06,2.5,81\n2025-01-07,2.5,84\n", "too hot for °C: add"),
+        ("time f1\n2025-01-06 2.5\n", "separate the columns by"),
         ("time,f1\n2025-01-06,-2.5\n", "'f1' is zero, negative.*row 2"),
         (
             "time,f1\n" + "2025-01-06,2.5\n2025-01-06,2.6\n2025-01-07,2.5\n2025-01-07,2.6\n",

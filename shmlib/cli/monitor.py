@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 ALARM_STATUS = 3
 OUTPUTS = SCORES, REPORT, MODEL = "scores.csv", "report.html", "model.nc"
 READING_OPTIONS = {
+    "sheet": ("NAME", "the workbook's sheet, if several hold frequencies"),
     "weather": ("FILE", "a second file, whose temperature and humidity are joined by nearest time"),
     "time": ("COLUMN", "the column of time stamps"),
     "temperature": ("COLUMN", "the column of temperatures, or none"),

@@ -34,7 +34,8 @@ _HUMIDITY = _vocabulary("humidity hum rh relhum hurs feuchte luftfeuchte humidit
 _UNITS = _vocabulary("hz ts deg c degc")
 _NOT_WEATHER = _vocabulary(
     "panel p ptemp logger battery batt cpu board internal dew std sd min max flag qc id s ms "
-    "gradient diff delta absolute specific"
+    "gradient diff difference delta dt change absolute specific stdev stddev dev error uncertainty "
+    "dewpoint taupunkt taupunkttemperatur rosee orvalho rocio"
 )
 
 
@@ -46,7 +47,8 @@ def modes(record: pd.DataFrame) -> list[str]:
 
 def words(heading: str) -> list[str]:
     """Split a heading into lower-case words and numbers: ``AirTC_1`` gives air, tc, 1."""
-    letters = unicodedata.normalize("NFKD", re.sub("[°º]", " deg ", heading[:200]))
+    spelt = re.sub("[Δ∆]", " delta ", re.sub("[°º]", " deg ", heading[:200]))
+    letters = unicodedata.normalize("NFKD", spelt)
     plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", plain)
     return re.findall(r"[^\W\d_]+|\d+|%", spaced.lower())
@@ -54,6 +56,18 @@ def words(heading: str) -> list[str]:
 
 def is_time(heading: str) -> bool:
     return not _TIME.isdisjoint(words(heading))
+
+
+def is_clock(heading: str) -> bool:
+    """Whether a heading says "time" and nothing more, as that of a duration would."""
+    found = set(words(heading)) - {"utc", "local"}
+    return bool(found) and found <= _TIME | {"hour", "stunde", "hhmm", "hhmmss"}
+
+
+def alike(first: Sequence[str], second: Sequence[str]) -> bool:
+    """Whether two rows of known headings could belong to the same kind of table."""
+    both_have_modes = all(any(map(_is_frequency, row)) for row in (first, second))
+    return len(second) > 1 and (both_have_modes or set(first) == set(second))
 
 
 def is_known(heading: str) -> bool:
@@ -123,10 +137,14 @@ def weather_columns(headings: Sequence[str], temperature: str, humidity: str) ->
     return {name: heading for name, heading in found.items() if heading}
 
 
+def says_celsius(heading: str) -> bool:
+    return bool(set(words(heading)) & {"c", "tc", "tempc", "degc", "celsius"})
+
+
 def in_celsius(values: pd.Series, heading: str) -> pd.Series:
     """Convert temperatures whose heading gives them in Fahrenheit or kelvin."""
     units = set(words(heading))
-    if units & {"c", "degc", "celsius"}:
+    if says_celsius(heading):
         return values
     if units & {"f", "tf", "airtf", "tempf", "airtempf", "degf", "fahrenheit"}:
         return (values - 32) / 1.8

@@ -19,6 +19,7 @@ _MOST_SET_ASIDE = 0.2  # beyond this share of the rows, the file is misunderstoo
 def read_record(
     path: str | Path,
     *,
+    sheet: str = "",
     weather: str | Path = "",
     time: str = "",
     modes: Sequence[str] = (),
@@ -35,6 +36,7 @@ def read_record(
 
     Args:
         path: The file, of at most 5 million rows and 50 modes.
+        sheet: Name of the workbook's sheet, if several hold frequencies.
         weather: A second file, whose temperature and humidity are joined by nearest time.
         time: Heading of the time stamps.
         modes: Headings of the frequencies in Hz, lowest mode first.
@@ -59,14 +61,17 @@ def read_record(
         times.zone(timezone)
     modes = [modes] if isinstance(modes, str) else modes
     with _blaming(path):
-        log = _open(path, [time, *modes, temperature, humidity], time, date_order, timezone)
+        table, notes = _table(path, sheet, [time, *modes, temperature, humidity])
+        log = _timed(table, notes, time, date_order, timezone)
         record = _frequencies(log, modes)
         if not weather:
             record = record.join(_weather(log, temperature, humidity))
     notes = log.summary()
     if weather:
         with _blaming(weather):
-            station = _open(weather, [temperature, humidity], "", date_order, timezone)
+            station = _timed(
+                *_table(weather, "", [temperature, humidity]), "", date_order, timezone
+            )
             if station.clock != log.clock:
                 raise ValueError("only one of the two files states its time zone: give --timezone")
             joined = _nearest(_weather(station, temperature, humidity), record.index, station.notes)
@@ -114,20 +119,43 @@ def _blaming(path: str | Path) -> Iterator[None]:
         raise ValueError(f"{Path(path).name}: {error}") from None
 
 
-def _open(path: str | Path, named: list[str], time: str, date_order: str, timezone: str) -> _Log:
+def _table(path: str | Path, sheet: str, named: list[str]) -> tuple[pd.DataFrame, list[str]]:
+    """The table of readings, and a note on any sheets that were passed over."""
     wanted = {name.casefold() for name in named}
     table = read_table(
-        path, is_heading=lambda cell: cell.casefold() in wanted or columns.is_known(cell)
+        path,
+        is_heading=lambda cell: cell.casefold() in wanted or columns.is_known(cell),
+        sheet=sheet,
     )
+    sheets = table.attrs.pop("sheets")
+    name, *others = sheets
+    # Sheets that look alike may be years of one structure, or several structures.
+    if alike := [other for other in others if columns.alike(sheets[name], sheets[other])]:
+        raise ValueError(
+            f"the sheets {columns.listed([name, *alike])} all hold readings: "
+            "copy them into one, or choose with --sheet"
+        )
+    notes = [f"Read the sheet {name!r}, and not {columns.listed(others)}."] if others else []
     if any(times.is_stamp(heading) for heading in table) and not any(map(columns.is_known, table)):
         raise ValueError("there is no row of headings: add one, such as time,f1,f2,temperature")
     table = _with_units_in_headings(table)
     if table.empty:
         raise ValueError("the file has no rows of readings under a row of headings")
+    if len(table.columns) == 1:
+        raise ValueError(
+            f"there is only the column {columns.listed(table)}: "
+            "separate the columns by commas, semicolons or tabs"
+        )
+    return table, notes
+
+
+def _timed(
+    table: pd.DataFrame, notes: list[str], time: str, date_order: str, timezone: str
+) -> _Log:
+    table = table if time else times.with_calendar_joined(table)
     headings = times.time_columns(table, time)
     stamps, in_utc = times.read_times(table, headings, date_order, timezone)
 
-    notes = []
     untimed = table.loc[stamps.isna(), headings[0]]
     for clock in headings[1:]:
         untimed = untimed + " " + table.loc[untimed.index, clock]

@@ -12,6 +12,8 @@ import pandas as pd
 from charset_normalizer import from_bytes
 from python_calamine import CalamineError, CalamineWorkbook
 
+from shmlib.records.columns import listed
+
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 1_000
 MAX_MEGABYTES = 400
@@ -23,17 +25,22 @@ _SEPARATORS = "\t;|,"  # a tie goes to the earlier one, as commas may be decimal
 _TOP_ROWS = 200  # where the headings are looked for
 
 
-def read_table(path: str | Path, *, is_heading: Callable[[str], bool]) -> pd.DataFrame:
+def read_table(
+    path: str | Path, *, is_heading: Callable[[str], bool], sheet: str = ""
+) -> pd.DataFrame:
     """Read a CSV, TSV or workbook as text, leaving out title rows and empty rows.
 
     Args:
         path: The file. Of a workbook, the sheet with the most known headings is read.
         is_heading: Says whether a cell is a heading that the caller knows. The row with
             the most of them, or else the first of the fullest rows, names the columns.
+        sheet: The name of another sheet to read.
 
     Returns:
         A frame of stripped strings, indexed by row number as a spreadsheet shows it.
         Columns have distinct names; one without a heading is called ``column 3``.
+        ``attrs["sheets"]`` maps each sheet that has rows to its known headings, starting with
+        the one that was read.
 
     Raises:
         FileNotFoundError: There is no such file.
@@ -47,20 +54,29 @@ def read_table(path: str | Path, *, is_heading: Callable[[str], bool]) -> pd.Dat
     if path.stat().st_size > limit * 1e6:
         raise ValueError(f"the file is larger than the limit of {limit} MB: split it by date")
 
-    sheets = [_tidy(cells) for cells in (_sheets(path) if workbook else [_text_cells(path)])]
+    sheets = _sheets(path) if workbook else {"": _text_cells(path)}
+    if sheet and sheet not in sheets:
+        choice = f"choose from {listed(sheets)}" if workbook else "a text file has none"
+        raise ValueError(f"no sheet is called {sheet!r}: {choice}")
+    sheets = {name: _tidy(cells) for name, cells in sheets.items() if sheet in ("", name)}
     candidates = [
-        ((sum(map(is_heading, filled)), len(filled)), cells, row)
-        for cells in sheets
+        (list(filter(is_heading, filled)), len(filled), name, row)
+        for name, cells in sheets.items()
         for row, *values in cells.head(_TOP_ROWS).itertuples()
         if (filled := [value for value in values if value])
     ]
     if not candidates:
         raise ValueError("the file is empty")
-    _, cells, row = max(candidates, key=lambda candidate: candidate[0])
-    return _below_headings(cells, row, ragged=workbook)
+    candidates.sort(key=lambda candidate: (-len(candidate[0]), -candidate[1]))
+    *_, name, row = candidates[0]
+    table = _below_headings(sheets[name], row, ragged=workbook)
+    table.attrs["sheets"] = {}
+    for known, _, name, _ in candidates:
+        table.attrs["sheets"].setdefault(name, known)
+    return table
 
 
-def _sheets(path: Path) -> list[pd.DataFrame]:
+def _sheets(path: Path) -> dict[str, pd.DataFrame]:
     try:
         with CalamineWorkbook.from_path(path) as book:
             sheets = [
@@ -68,10 +84,10 @@ def _sheets(path: Path) -> list[pd.DataFrame]:
             ]
             for sheet in sheets:
                 _check_size(sheet.height, sheet.width)
-            rows = [sheet.to_python(skip_empty_area=False) for sheet in sheets]
+            rows = {sheet.name: sheet.to_python(skip_empty_area=False) for sheet in sheets}
     except CalamineError as error:
         raise ValueError("the workbook cannot be opened: save it again, or as CSV") from error
-    return [pd.DataFrame(sheet, dtype=object).map(_cell_text) for sheet in rows]
+    return {name: pd.DataFrame(cells, dtype=object).map(_cell_text) for name, cells in rows.items()}
 
 
 def _cell_text(value: object) -> str:

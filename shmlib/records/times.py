@@ -1,6 +1,7 @@
 """Reading time stamps without ever guessing which number is the day."""
 
 import re
+from itertools import takewhile
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -17,15 +18,18 @@ _DATE = (
 _STAMP = re.compile(rf"^'?(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?({_DATE})[\sT,_]*(.*)", re.I)
 _CLOCK = re.compile(
     r"^(?:(?P<h>\d\d?)(?:[:.h]?(?P<m>[0-5]\d)(?:[:.]?(?P<s>[0-5]\d(?:\.\d+)?))?)?)?\s*"
+    r"(?:h|uhr)?"
     r"(?:(?P<half>[ap])\.?m\.?)?\s*"
     r"(?P<zone>(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<zh>[01]?\d):?(?P<zm>[0-5]\d)?)?)$",
     re.I,
 )
+_ZONE_IN_HEADING = re.compile(r"(?:(?<![a-zA-Z])(?i:utc|gmt)|UTC|GMT)(?: ?[+-] ?[\d:.]+)?(?![a-z])")
 _NUMERIC_DATES = {
     "ymd": ["%Y %m %d", "%Y%m%d", "%y %m %d"],
     "dmy": ["%d %m %Y", "%d %m %y"],
     "mdy": ["%m %d %Y", "%m %d %y"],
 }
+_CALENDAR = ("year", "month", "day", "hour", "minute", "second")
 _NAMED_MONTHS = ["%d %b %Y", "%d %b %y", "%b %d %Y", "%Y %b %d"]
 # Numbers that count time: (lowest, highest, units per day, value at 1970-01-01, in UTC).
 _COUNTS = {
@@ -33,11 +37,24 @@ _COUNTS = {
     "MATLAB days": (7.1e5, 7.7e5, 1, 719_529, False),
     "Unix seconds": (5e8, 4.2e9, 86_400, 0, True),
     "Unix milliseconds": (5e11, 4.2e12, 86_400_000, 0, True),
+    "Unix nanoseconds": (5e17, 4.2e18, 86_400 * 10**9, 0, True),
 }
 
 
 def is_stamp(text: str) -> bool:
     return bool(_STAMP.match(text))
+
+
+def with_calendar_joined(table: pd.DataFrame) -> pd.DataFrame:
+    """Join columns of year, month, day and perhaps hour and minute into one of stamps."""
+    named = {heading.casefold(): heading for heading in table}
+    parts = [named[part] for part in takewhile(named.__contains__, _CALENDAR)]
+    if len(parts) < 3 or table.head(1).map(is_stamp).any(axis=None):
+        return table
+    stamps = table[parts[0]]
+    for mark, part in zip("-- ::", parts[1:], strict=False):
+        stamps = stamps + mark + table[part].str.zfill(2)
+    return table.drop(columns=parts).assign(**{", ".join(parts): stamps})
 
 
 def time_columns(table: pd.DataFrame, chosen: str) -> list[str]:
@@ -57,8 +74,9 @@ def time_columns(table: pd.DataFrame, chosen: str) -> list[str]:
         raise ValueError(f"no times among {columns.listed(table.columns)}: name them with --time")
     if len(found) > 1:
         raise ValueError(f"{columns.listed(found)} could all be the time: choose with --time")
-    clocks = [name for name in holding(r"\d\d?:\d\d") if columns.is_time(name)]
-    clocks += [name for name in holding(r"\d\d?(:|$)") if columns.words(name) == ["hour"]]
+    clocks = [name for name in holding(r"\d\d?[:h]\d\d") if columns.is_time(name)]
+    bare = holding(r"\d{1,6}(:|h?$)")
+    clocks = clocks or [name for name in bare if columns.is_clock(name) and name not in found]
     dates_only = top[found[0]].str.extract(_STAMP)[1].dropna().str.fullmatch("[0:]*").all()
     return found + clocks if dates_only and len(clocks) == 1 else found
 
@@ -73,6 +91,9 @@ def read_times(
         stamps carry an offset or ``timezone`` is given; otherwise they stay as written.
     """
     stamps, *clocks = (table[heading] for heading in headings)
+    if clocks and (width := clocks[0][clocks[0].str.isdecimal()].str.len().max()) > 2:
+        # Beside 2330, 30 is half past midnight.
+        clocks[0] = clocks[0].str.zfill(4 if width <= 4 else 6).where(clocks[0] != "", "")
     if counted := _counted_times(stamps):
         times, in_utc = counted
         offsets = pd.Series(0.0 if in_utc else np.nan, index=stamps.index)
@@ -82,8 +103,8 @@ def read_times(
         parts = stamps.str.extract(_STAMP).fillna("")
         clock, offsets = _clock_times(clocks[0] if clocks else parts[1])
         times = _dates(parts[0], date_order) + clock
-    if {"utc", "gmt"} & set(columns.words(stamps.name)) and not re.search("[+-]", stamps.name):
-        offsets = offsets.fillna(0.0)
+    if stated := _ZONE_IN_HEADING.search(" ".join(headings).replace("−", "-")):
+        offsets = offsets.fillna(_clock_times(pd.Series([stated[0].replace(" ", "")]))[1][0])
 
     local = times.notna() & offsets.isna()
     in_utc = bool(timezone) or not local.any()

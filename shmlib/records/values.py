@@ -7,6 +7,7 @@ from shmlib.records import columns
 MISSING_WORDS = r"|[-–—.?*/]+|n\.?/?a\.?n?|n\.?d\.?|null|none|nil|missing|\\n|[+-]?inf|#.*"
 _MISSING_CODES = [sign * code for sign in (1, -1) for code in (999, 999.9, 6999, 7999, 9999, 99999)]
 _PLAUSIBLE = {"temperature": (-70, 100), "air_temperature": (-70, 100), "humidity": (0, 105)}
+_HOTTEST_MEDIAN = 45  # °C; a higher one without a unit is far more likely Fahrenheit or kelvin
 
 
 def read_values(text: pd.Series, quantity: str, notes: list[str]) -> pd.Series:
@@ -31,6 +32,13 @@ def read_values(text: pd.Series, quantity: str, notes: list[str]) -> pd.Series:
     values = values.mask(values.isin([*_MISSING_CODES, -99, -99.9, float("inf"), -float("inf")]))
     if quantity.endswith("temperature"):
         values = columns.in_celsius(values, text.name)
+        levels = values.dropna().drop_duplicates()  # so that a stuck value counts once
+        too_hot = len(levels) > 1 and levels.median() > _HOTTEST_MEDIAN
+        if too_hot and not columns.says_celsius(text.name):
+            raise ValueError(
+                f"column {text.name!r} is typically {levels.median():.0f}, too hot for °C: "
+                "add (°F), (K) or (°C) to its heading, or choose another with --temperature"
+            )
     if quantity in _PLAUSIBLE:
         low, high = _PLAUSIBLE[quantity]
         wrong, why = (values < low) | (values > high), f"outside {low} to {high}"
@@ -39,7 +47,9 @@ def read_values(text: pd.Series, quantity: str, notes: list[str]) -> pd.Series:
     values = values.mask(wrong)
 
     for bad, reason in ((rest[unreadable[codes]], "not a number"), (text[wrong], why)):
-        if len(bad) and not values.count():
+        # A dead weather sensor repeats its error code, and must not stop the monitoring.
+        dead = quantity in _PLAUSIBLE and len(bad) > bad.nunique() == 1
+        if len(bad) and not values.count() and not dead:
             raise ValueError(
                 f"column {text.name!r} is {reason} throughout ({first(bad)}): "
                 "correct it, or choose the columns with --modes, --temperature or --humidity"
