@@ -231,6 +231,50 @@ def test_coarse_values_are_not_stuck(resolution):
     assert (tracking_faults(record, record) == "").all(axis=None)
 
 
+def test_a_stuck_thermometer_is_not_believed(whole):
+    record = whole.record[:"2025-05-09"].copy()
+    record.loc["2025-04-22":, "temperature"] = -10.0
+    assert whole.monitor.assess(record)["alarm"].iloc[-1]
+    logbook = Logbook(whole.monitor, record, whole.healthy_until, record.index)
+    assert not logbook.scores["alarm"].iloc[-1]
+
+    start = record[:"2025-04-22"]  # too few equal values to tell
+    early = Logbook(whole.monitor, start, whole.healthy_until, start.index)
+    np.testing.assert_allclose(
+        early.scores["alarm_index"], logbook.scores["alarm_index"][: len(start)]
+    )
+
+
+def test_a_recent_loss_is_not_diluted_by_a_long_file(whole):
+    record = whole.record.copy()
+    record.loc["2025-05-25":, "f2"] = np.nan
+    found = verdict(Logbook(whole.monitor, record, whole.healthy_until, record.index))
+    assert "f2 has been missing since 2025-05-24" in " ".join(found.details)
+
+
+@pytest.mark.parametrize(("file_from", "state"), [("2025-04-20", "ended"), ("2025-05-06", "quiet")])
+def test_losing_the_thermometer_is_no_recovery(whole, file_from, state):
+    record = whole.record[:"2025-05-09"].copy()
+    record.loc["2025-04-20":, "temperature"] -= 10  # acts as a drop that only a thermometer shows
+    record.loc["2025-05-02":, "temperature"] = np.nan
+    found = verdict(Logbook(whole.monitor, record, whole.healthy_until, record[file_from:].index))
+    assert found.state == state and "Do not take that for a recovery" in found.details[0]
+
+
+def test_the_verdict_says_when_the_frequencies_stopped(whole):
+    record = whole.record.copy()
+    record.loc["2025-05-01":, ["f1", "f2", "f3"]] = np.nan
+    found = verdict(Logbook(whole.monitor, record, whole.healthy_until, record.index))
+    assert "no frequency after 2025-04-30" in " ".join(found.details)
+
+
+def test_a_mode_that_was_hardly_found_is_left_out(whole):
+    record = whole.record.assign(f3=whole.record["f3"].head(3))
+    logbook = Logbook.begin(record, FIT[1])
+    assert logbook.monitor.modes_ == ["f1", "f2"]
+    assert "Left out f3" in " ".join(logbook.record.attrs["notes"])
+
+
 def test_an_alarm_from_swapped_modes_says_so(whole):
     may = whole.record["2025-05-01":"2025-05-09"].copy()
     may[["f2", "f3"]] = may[["f3", "f2"]].to_numpy(copy=True)

@@ -40,6 +40,25 @@ def tracking_faults(record: pd.DataFrame, healthy: pd.DataFrame) -> pd.DataFrame
     return labels
 
 
+def without_faults(healthy: pd.DataFrame) -> pd.DataFrame:
+    """Blank every stuck or swapped value of a healthy record, so that none is learned."""
+    suspect = tracking_faults(healthy, healthy) != ""
+    return healthy.mask(suspect.reindex(columns=healthy.columns, fill_value=False))
+
+
+def without_stuck_temperature(record: pd.DataFrame, healthy: pd.DataFrame) -> pd.DataFrame:
+    """Blank the temperature from the moment that it is known to be stuck.
+
+    A dead thermometer would raise an alarm as the season warms, or hide one as it cools. No later
+    reading is consulted, so the result does not depend on where one file ends.
+    """
+    if "temperature" not in record:
+        return record
+    runs = _runs(record["temperature"])
+    trusted = runs.groupby(runs).cumcount() + 1 < _shortest_stuck_run(healthy["temperature"])
+    return record.assign(temperature=record["temperature"].dropna()[trusted])
+
+
 def describe(labels: pd.DataFrame) -> pd.Series:
     """One phrase for each reading, such as ``f1 stuck, f2 swapped, f3 swapped``; "" if none."""
     faulty = labels[(labels != "").any(axis=1)]
@@ -52,11 +71,18 @@ def describe(labels: pd.DataFrame) -> pd.Series:
 
 def _stuck(values: pd.Series) -> pd.Index:
     """Times in a run of equal values that is too long for the column's resolution to explain."""
-    known = values.dropna()
-    if 1 < known.nunique() < FEWEST_LEVELS <= len(known) / 10:
-        return known.index[:0]
-    runs = (known.diff() != 0).cumsum()
-    lengths = runs.value_counts()
+    runs = _runs(values)
+    return runs.index[runs.map(runs.value_counts()) >= _shortest_stuck_run(values)]
+
+
+def _runs(values: pd.Series) -> pd.Series:
+    return (values.dropna().diff() != 0).cumsum()
+
+
+def _shortest_stuck_run(values: pd.Series) -> float:
+    if 1 < values.nunique() < FEWEST_LEVELS <= values.count() / 10:
+        return np.inf
+    lengths = _runs(values).value_counts()
     # Coarse values repeat by chance, and in spells. Most runs are such, so they set the scale.
     usual = np.quantile(lengths, 0.95, method="lower") if len(lengths) > 1 else 1
-    return known.index[runs.map(lengths) >= SHORTEST_STUCK_RUN * usual]
+    return SHORTEST_STUCK_RUN * float(usual)

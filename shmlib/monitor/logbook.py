@@ -10,6 +10,7 @@ import pandas as pd
 
 from shmlib.monitor import faults
 from shmlib.monitor.monitor import Monitor
+from shmlib.monitor.view import FEWEST_VALUES
 from shmlib.records import modes
 from shmlib.records.values import counted
 
@@ -39,14 +40,14 @@ class Logbook:
     def begin(cls, record: pd.DataFrame, healthy_until: str) -> Self:
         """Fit a monitor on the readings before a date such as ``"2025-04-20"``."""
         until = _moment(healthy_until, record)
-        healthy = record[record.index < until]
-        suspect = faults.tracking_faults(healthy, healthy) != ""
-        healthy = healthy.mask(suspect.reindex(columns=record.columns, fill_value=False))
-        empty = [mode for mode in modes(record) if healthy[mode].isna().all()]
-        if empty == modes(record):
+        given = record[record.index < until]
+        healthy = faults.without_faults(given)
+        counts = healthy[modes(record)].count()
+        if not counts.any():
             raise ValueError(f"every frequency before {until} is missing or stuck at one value")
-        notes = [f"Left out {mode}: it is missing or stuck while healthy." for mode in empty]
-        if count := suspect.to_numpy().sum():
+        empty = counts.index[counts < min(FEWEST_VALUES, counts.max())]
+        notes = [f"Left out {mode}: it is mostly missing or stuck while healthy." for mode in empty]
+        if count := given.count().sum() - healthy.count().sum():
             notes.append(f"Left {counted(count, 'stuck or swapped value')} out of the fit.")
         record = _with_notes(record.drop(columns=empty), record, notes)
         return cls(Monitor().fit(healthy.drop(columns=empty)), record, until, record.index)
@@ -86,9 +87,14 @@ class Logbook:
         return self.record[self.record.index < self.healthy_until]
 
     @cached_property
+    def trusted(self) -> pd.DataFrame:
+        """The readings as the monitor gets them: without the values of a stuck thermometer."""
+        return faults.without_stuck_temperature(self.record, self.healthy)
+
+    @cached_property
     def scores(self) -> pd.DataFrame:
         """The monitor's assessment of every reading, with ``training`` and ``fault`` added."""
-        return self.monitor.advance(self.record).assign(
+        return self.monitor.advance(self.trusted).assign(
             training=self.record.index < self.healthy_until,
             fault=faults.describe(faults.tracking_faults(self.record, self.healthy)),
         )

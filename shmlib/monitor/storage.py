@@ -21,7 +21,7 @@ _EPOCH, _TICK = pd.Timestamp("1970-01-01").as_unit("us"), pd.Timedelta(milliseco
 def save(logbook: Logbook, path: str | Path) -> None:
     """Write the fitted monitor, its alarm's state and its readings, whole or not at all."""
     record = logbook.record
-    logbook.monitor.advance(record)  # the alarm's window then ends at the last reading
+    logbook.monitor.advance(logbook.trusted)  # the alarm's window then ends at the last reading
     dataset = xr.Dataset(
         {"readings": (("time", "column"), record.to_numpy(dtype=float))},
         {

@@ -37,8 +37,8 @@ def verdict(logbook: Logbook) -> Verdict:
     scores = logbook.scores.loc[:last]
     judged = scores[scores["scored"] & ~scores["training"]]
     recent = judged.loc[first:]
-    spells = alarm_spells(logbook)
-    spells = spells[spells["end"] >= first]
+    every_spell = alarm_spells(logbook)
+    spells = every_spell[every_spell["end"] >= first]
     zone = " UTC" if logbook.record.attrs.get("clock") == "UTC" else ""
 
     def when(time: pd.Timestamp) -> str:
@@ -66,6 +66,16 @@ def verdict(logbook: Logbook) -> Verdict:
 
     shifts = _shifts(logbook, focus)
     details = []
+    doubtful_end = (
+        state in ("ended", "quiet")
+        and len(every_spell) > 0
+        and _ended_blind(logbook, judged, *every_spell.iloc[-1])
+    )
+    if doubtful_end:
+        details.append(
+            f"The alarm ended on {when(every_spell['end'].iloc[-1])}, as the weather readings "
+            "failed or left the range seen before. Do not take that for a recovery."
+        )
     if state in ("alarm", "ended"):
         details.append(_moved(shifts, _has_temperature(logbook, focus.index)))
         if (share := (focus["fault"] != "").mean()) > 0.2:
@@ -73,7 +83,7 @@ def verdict(logbook: Logbook) -> Verdict:
                 f"This may be a tracking fault and not damage: {share:.0%} of the alarm's latest "
                 "readings have a stuck or swapped value. Check the measurements first."
             )
-        if state == "ended" or shifts["shift"].min() > -_SMALL_DROP:
+        if not doubtful_end and (state == "ended" or shifts["shift"].min() > -_SMALL_DROP):
             details.append(
                 "Healthy structures also drift, so a small or passing drop may not be damage. "
                 "Watch whether it lasts or grows."
@@ -118,7 +128,16 @@ def _shifts(logbook: Logbook, focus: pd.DataFrame) -> pd.DataFrame:
 
 def _has_temperature(logbook: Logbook, times: pd.Index) -> bool:
     used = "temperature" in logbook.monitor.covariates_
-    return used and logbook.record.loc[times, "temperature"].notna().mean() > 0.5
+    return used and logbook.trusted.loc[times, "temperature"].notna().mean() > 0.5
+
+
+def _ended_blind(
+    logbook: Logbook, judged: pd.DataFrame, start: pd.Timestamp, end: pd.Timestamp
+) -> bool:
+    """Whether the weather has been lost or unfamiliar since an alarm ended, and not before."""
+    weather = logbook.trusted.loc[judged.index, logbook.monitor.covariates_]
+    blind = weather.isna().any(axis=1) | judged["unseen"]
+    return bool(blind.loc[end:].mean() - blind.loc[start:end].mean() > 0.5)
 
 
 def _moved(shifts: pd.DataFrame, has_temperature: bool) -> str:
@@ -136,7 +155,7 @@ def _moved(shifts: pd.DataFrame, has_temperature: bool) -> str:
 
 def _cautions(logbook: Logbook, recent: pd.DataFrame) -> list[str]:
     monitor, scores = logbook.monitor, logbook.scores.loc[logbook.latest]
-    readings = logbook.record.loc[recent.index if len(recent) else logbook.latest]
+    readings = logbook.trusted.loc[recent.index if len(recent) else logbook.latest]
     cautions = [
         f"Possible tracking fault: {fault} in {counted(count, 'reading')}, "
         + (
@@ -146,12 +165,14 @@ def _cautions(logbook: Logbook, recent: pd.DataFrame) -> list[str]:
         )
         for fault, count, start, end in fault_summary(scores).head(5).itertuples()
     ]
-    for name, share in readings[monitor.modes_ + monitor.covariates_].isna().mean().items():
-        if share > 0.5:
-            cost = "Damage that affects only this mode would be missed"
-            if name not in monitor.modes_:
-                cost = "The monitor is less sensitive without it; --weather can supply it"
+    for name, values in readings[monitor.modes_ + monitor.covariates_].items():
+        cost = "Damage that affects only this mode would be missed"
+        if name not in monitor.modes_:
+            cost = "The monitor is less sensitive without it; --weather can supply it"
+        if (share := values.isna().mean()) > 0.5:
             cautions.append(f"{name} is missing from {share:.0%} of the readings. {cost}.")
+        elif values.tail(monitor.window_).isna().all():  # a long file would dilute a recent loss
+            cautions.append(f"{name} has been missing since {values.last_valid_index()}. {cost}.")
     if "temperature" not in monitor.covariates_:
         cautions.append(
             "The model has no temperature, so a drop shared by all modes can pass for warm weather."
@@ -162,13 +183,18 @@ def _cautions(logbook: Logbook, recent: pd.DataFrame) -> list[str]:
             "not cover, where the monitor is less certain."
         )
     if len(recent) and recent["stiffening"].iloc[-1]:
-        cautions.append("The frequencies are now higher than expected: frost, or a stuck bearing?")
+        cautions.append(
+            "The frequencies are now higher than expected: frost, a stuck bearing, or a "
+            "thermometer that reads high?"
+        )
     if (share := scores.loc[scores["training"], "alarm"].mean()) > 0.02:
         cautions.append(
             f"The alarm is on for {share:.0%} of the healthy period itself: check --healthy-until."
         )
     if unscored := int((~scores["scored"]).sum()):
         cautions.append(f"{counted(unscored, 'reading')} had no frequency and could not be scored.")
+    if len(recent) and len(scores.loc[recent.index[-1] :]) > monitor.window_:
+        cautions.insert(0, f"There is no frequency after {recent.index[-1]}: check the sensors.")
     if logbook.latest[-1] < (end := logbook.record.index[-1]):
         cautions.append(f"This is not the newest file: the model has readings up to {end}.")
     return cautions
