@@ -132,3 +132,11 @@ def test_chapter_keeps_the_rules(name):
 
     toc = yaml.safe_load((ROOT / "_toc.yml").read_text("utf-8"))
     assert any({"file": f"notebooks/{name}"} in part["chapters"] for part in toc["parts"])
+
+
+def test_findings_page_repeats_every_finding():
+    findings = (ROOT / "book" / "findings.md").read_text("utf-8")
+    for name in chapters.names():
+        code = "\n".join(cell.source for cell in nbformat.read(chapters.find(name), 4).cells)
+        for key in re.findall(r'page\.finding\(\s*"(\w+)"', code):
+            assert f"{{glue}} {key}\n:doc: ../notebooks/{name}.ipynb" in findings
