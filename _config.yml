@@ -27,6 +27,8 @@ sphinx:
     html_css_files: [book.css]
     autodoc_member_order: bysource
     autodoc_typehints: none
+    autodoc_default_options:  # scikit-learn adds these to every estimator
+      exclude-members: set_fit_request, set_predict_request, set_transform_request
     napoleon_use_ivar: true
     toc_object_entries_show_parents: hide
     html_theme_options:

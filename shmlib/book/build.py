@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import yaml
+from sphinx.util.console import strip_escape_sequences
 
 from shmlib.book import chapters
 from shmlib.book.chapters import ChapterFailed
@@ -95,12 +96,11 @@ def _compile(stage: Path) -> None:
     command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]
     run = subprocess.run(
         [*command, "build", stage, "--warningiserror", "--keep-going", "--quiet"],
-        env=os.environ | {"NO_COLOR": "1"},
         capture_output=True,
         text=True,
     )
     if run.returncode:
-        lines = run.stderr.replace(f"{stage}{os.sep}", "").splitlines()
+        lines = strip_escape_sequences(run.stderr).replace(f"{stage}{os.sep}", "").splitlines()
         faults = [line for line in lines if "WARNING:" in line or "ERROR:" in line] or lines
         raise ChapterFailed("\n".join(["The book was not built: Sphinx objected.", *faults]))
 
