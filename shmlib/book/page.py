@@ -115,11 +115,23 @@ def quote(**values: Any) -> None:
         glue(name, plain, display=False)
 
 
-def finding(name: str, *, claim: str, published: str, ours: str, verdict: str, origin: Any) -> None:
-    """Show one claim of a paper beside this run's result. The findings page repeats it by name."""
+def finding(
+    name: str, *, claim: str, published: str, ours: str, rule: str = "", verdict: str, origin: Any
+) -> None:
+    """Show one claim of a paper beside this run's result.
+
+    Args:
+        name: The key by which the findings page repeats it.
+        claim: What the paper says, in a sentence.
+        published: The paper's evidence.
+        ours: This run's figures.
+        rule: How the verdict follows from them.
+        verdict: One of ``VERDICTS``. A claim about a real structure is not testable on a stand-in.
+        origin: As for :func:`figure`.
+    """
     if verdict not in VERDICTS:
         raise ValueError(f"verdict must be one of {', '.join(VERDICTS)}, not {verdict!r}")
-    rows = {"Published": published, "Ours": ours, "Rests on": _label(origin)}
+    rows = {"Published": published, "Ours": ours, "Rule": rule, "Rests on": _label(origin)}
     details = "".join(f"<dt>{key}</dt><dd>{escape(text)}</dd>" for key, text in rows.items())
     _show(
         f'<div class="finding {verdict.replace(" ", "-")}"><p><span class="verdict">'
