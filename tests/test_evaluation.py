@@ -97,6 +97,11 @@ def test_drop_touches_only_the_chosen_modes_and_dates():
         evaluation.apply_drop(record, [1, 2, 3])
 
 
+def test_a_drop_can_grow_evenly_to_its_full_size():
+    lowered = evaluation.apply_drop(hourly(5, f1=10.0), 20, since="2020-01-01 01:00", over="2h")
+    assert lowered["f1"].tolist() == pytest.approx([10, 10, 9, 8, 8])
+
+
 def test_smallest_drop_is_the_first_step_past_the_threshold():
     record = hourly(200, f1=4.0, f2=10.0)
     assert evaluation.smallest_detectable_drop(MEDIAN_OF_12, record) == 1.25

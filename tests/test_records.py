@@ -254,7 +254,7 @@ def test_a_doubtful_file_is_refused_in_one_line(read, text, message):
 
 
 def test_the_row_limit(read, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_ROWS", 2)
+    monkeypatch.setattr(tables, "MOST_ROWS", 2)
     assert len(read("time,f1\n2025-01-06,2.5\n2025-01-07,2.5\n")) == 2
     with pytest.raises(ValueError, match="limit of 2 rows"):
         read("time,f1\n2025-01-06,2.5\n2025-01-07,2.5\n2025-01-08,2.5\n")

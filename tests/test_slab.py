@@ -4,8 +4,9 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 from shmlib.datasets.weather import station_weather
+from shmlib.records import WEATHER
 from shmlib.structures import slab
-from shmlib.structures.linear import CONDITIONS, LinearResponse
+from shmlib.structures.linear import LinearResponse
 
 
 @pytest.fixture(scope="module")
@@ -45,8 +46,8 @@ def test_weather_of_other_years_is_refused():
 
 def test_the_linear_model_agrees_with_scikit_learn_and_the_assumed_softening(record):
     response = LinearResponse().fit(record)
-    oracle = LinearRegression().fit(record[CONDITIONS], record[slab.MODES])
-    np.testing.assert_allclose(response.predict(record), oracle.predict(record[CONDITIONS]))
+    oracle = LinearRegression().fit(record[WEATHER], record[slab.MODES])
+    np.testing.assert_allclose(response.predict(record), oracle.predict(record[WEATHER]))
     per_kelvin = 100 * response.coefficients_.loc["temperature"] / record[slab.MODES].mean()
     np.testing.assert_allclose(per_kelvin, -0.45 / 2, rtol=0.15)
 

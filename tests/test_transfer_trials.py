@@ -71,15 +71,16 @@ def test_a_rehearsal_scores_no_row_that_it_fitted(spy):
 
 
 def test_a_rehearsal_rejects_a_kernel_that_hides_damage():
-    routes = trials.jda_routes(Mahalanobis(), widths=[0.2], mus=[0.1])
+    narrow = TransferDetector(JointDistributionAdaptation(width=0.2), Mahalanobis())
+    routes = {"narrow": narrow, "linear": trials.jda_routes(Mahalanobis())["linear"]}
     missed = trials.rehearse(routes, SOURCE, TARGET)["missed"]
-    assert missed["gaussian, σ = 0.2, μ = 0.1"] > 0.9 > 0.4 > missed["linear"]
+    assert missed["narrow"] > 0.9 > 0.4 > missed["linear"]
 
 
 def test_a_learning_curve_counts_days_with_readings_and_scores_the_others(spy):
     routes, fitted, scored = spy
-    trials.learning_curve(routes, SOURCE, TARGET[::2], DAMAGED, days=[20], starts=2)
-    assert fitted[0].equals(TARGET.index[:40:2]) and fitted[1][-1] == TARGET.index[-1]
+    trials.learning_curve(routes, SOURCE, TARGET[::2], DAMAGED, days=[20])
+    assert fitted[0].equals(TARGET.index[:40:2]) and fitted[-1][-1] == TARGET.index[-1]
     assert scored[0].equals(TARGET.index[40::2])
 
 

@@ -4,6 +4,8 @@ import argparse
 import sys
 import textwrap
 
+from shmlib.bundled import DATA
+
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser(
@@ -40,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
         raise ConnectionError(
             f"{len(absent)} of {len(cache.registered())} files are still absent or damaged. Run "
             "`shmlib fetch` again, or copy them by hand from the addresses in "
-            f"{cache.DATA / 'registry.tsv'}."
+            f"{DATA / 'registry.tsv'}."
         )
     print("All files are in the cache.")
     return 0

@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
     from shmlib.monitor.logbook import Logbook
     from shmlib.monitor.verdict import verdict
     from shmlib.records import read_record
-    from shmlib.records.values import counted
+    from shmlib.records.wording import counted
 
     out = args.out or (args.model.parent if args.model else Path(f"{args.file.stem}-monitor"))
     _check_folder(out, inputs=[args.file, args.weather])

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from shmlib.records import inherited_origin
+
 WINDOW_YEARS = 30
 FEWEST_VALUES = 10
 
@@ -81,8 +83,7 @@ def correct_bias(
     if any(a.name in ("humidity", "hurs") or a.attrs.get("units") == "%" for a in samples):
         corrected = corrected.clip(0, 100)
     corrected.attrs = projected.attrs | {k: v for k, v in observed.attrs.items() if k == "units"}
-    if any(a.attrs.get("origin") == "simulated" for a in samples):
-        corrected.attrs["origin"] = "simulated"
+    corrected.attrs |= inherited_origin(*samples)
     return corrected.rename(projected.name)
 
 

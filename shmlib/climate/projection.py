@@ -16,6 +16,7 @@ from shmlib.climate.seasons import resample_weather
 from shmlib.datasets.atlas import BASELINE, regional_warming
 from shmlib.datasets.runs import Names, choose_variables
 from shmlib.datasets.weather import station_weather
+from shmlib.records import inherited_origin
 
 FUTURE_DAYS = pd.date_range("2015", "2100-12-31", name="time")
 
@@ -94,9 +95,7 @@ def future_weather(
     else:
         warming = regional_warming(site.region, models=models, scenarios=scenarios, data=data)
         future = _add_warming(_reference_years(weather), warming, seed)
-    if site.weather.attrs.get("origin") == "simulated":
-        future.attrs["origin"] = "simulated"
-    return future
+    return future.assign_attrs(inherited_origin(site.weather))
 
 
 def _correct_to_site(nex: xr.Dataset, weather: pd.DataFrame) -> xr.Dataset:

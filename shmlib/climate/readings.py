@@ -10,8 +10,9 @@ from sklearn.linear_model import Ridge
 from shmlib.climate.bias import correct_bias
 from shmlib.climate.seasons import draw_in_season
 from shmlib.datasets.runs import choose_variables
+from shmlib.datasets.weather import season_angle
+from shmlib.records import WEATHER, inherited_origin
 
-VARIABLES = ("temperature", "humidity")
 FEWEST_DAYS = 20
 
 
@@ -40,7 +41,7 @@ class ReadingModel:
         times = pd.DatetimeIndex(readings.index)
         self.regressions_: dict[str, Ridge] = {}
         self.scatter_ = readings.copy()
-        self._simulated = _any_simulated(record, weather)
+        self._origin = inherited_origin(record, weather)
         for name in readings:
             today, change = _daily_terms(weather[name].to_xarray(), times)
             terms, departure = np.column_stack([_cycles(times), change]), readings[name] - today
@@ -81,7 +82,7 @@ class ReadingModel:
     def _readings(
         self, daily: xr.Dataset, times: pd.DatetimeIndex, scatter: dict[str, np.ndarray]
     ) -> xr.Dataset:
-        readings = xr.Dataset(attrs=daily.attrs)
+        readings = xr.Dataset(attrs=daily.attrs | self._origin)
         cycles = _cycles(times)
         for name in choose_variables(list(self.regressions_), daily, "The future"):
             weights, offset = self.regressions_[name].coef_, self.regressions_[name].intercept_
@@ -89,8 +90,6 @@ class ReadingModel:
             today, change = _daily_terms(series, times)
             values = today + weights[-1] * change + (offset + cycles @ weights[:-1] + scatter[name])
             readings[name] = series.dims, values.clip(0, 100) if name == "humidity" else values
-        if self._simulated:
-            readings.attrs["origin"] = "simulated"
         return readings.assign_coords({**daily.coords, "time": times.rename("time")})
 
 
@@ -111,8 +110,7 @@ def map_to_record(
         name: correct_bias(readings[name], reference[name], daily[name], method)
         for name in choose_variables(list(readings), daily, "The future")
     }
-    origin = {"origin": "simulated"} if _any_simulated(record, weather) else {}
-    return xr.Dataset(mapped, attrs=daily.attrs | origin)
+    return xr.Dataset(mapped, attrs=daily.attrs | inherited_origin(record, weather))
 
 
 def daily_means(record: pd.DataFrame) -> pd.DataFrame:
@@ -125,7 +123,7 @@ def daily_means(record: pd.DataFrame) -> pd.DataFrame:
 
 def _variables(*tables: pd.DataFrame) -> list[str]:
     """The weather variables for which every table has values."""
-    names = [n for n in VARIABLES if all(n in t and t[n].notnull().any() for t in tables)]
+    names = [n for n in WEATHER if all(n in t and t[n].notnull().any() for t in tables)]
     if "temperature" not in names:
         raise ValueError("There is no temperature; a climate projection needs that column.")
     return names
@@ -150,10 +148,6 @@ def _shared_readings(record: pd.DataFrame, weather: pd.DataFrame) -> pd.DataFram
     return readings[shared]
 
 
-def _any_simulated(*tables: pd.DataFrame) -> bool:
-    return any(table.attrs.get("origin") == "simulated" for table in tables)
-
-
 def _daily_terms(daily: xr.DataArray, times: pd.DatetimeIndex) -> tuple[np.ndarray, np.ndarray]:
     """The mean on each reading's day, and its rise since the day before (0 where unknown)."""
     days = times.normalize()
@@ -166,7 +160,7 @@ def _daily_terms(daily: xr.DataArray, times: pd.DatetimeIndex) -> tuple[np.ndarr
 
 def _cycles(times: pd.DatetimeIndex) -> np.ndarray:
     """Sines and cosines of the season and the hour, and the products that join them."""
-    season = np.exp(2j * np.pi * times.day_of_year.to_numpy() / 365.25)
+    season = np.exp(1j * season_angle(times))
     hour = np.exp(2j * np.pi * (times.hour + times.minute / 60).to_numpy() / 24)
     waves = np.column_stack([season, hour, hour**2, hour * season.real, hour * season.imag])
     return np.hstack([waves.real, waves.imag])

@@ -58,7 +58,7 @@ def simulate_weather(days: pd.DatetimeIndex, climate: Mapping) -> pd.DataFrame:
         climate: One table of ``data/stand_ins/weather.toml``, which explains its entries.
     """
     rng = np.random.default_rng(climate["seed"])
-    angle = _season_angle(days)
+    angle = season_angle(days)
     annual = np.column_stack([np.ones(len(days)), np.cos(angle), np.sin(angle)])
 
     heat = climate["temperature"]
@@ -77,8 +77,9 @@ def simulate_weather(days: pd.DatetimeIndex, climate: Mapping) -> pd.DataFrame:
     return weather
 
 
-def _season_angle(days: pd.DatetimeIndex) -> np.ndarray:
-    return 2 * np.pi * days.day_of_year.to_numpy() / 365.25
+def season_angle(times: pd.DatetimeIndex, *, zero_day: int = 0) -> np.ndarray:
+    """The time of year in radians, counted from the day of the year ``zero_day``."""
+    return 2 * np.pi * (times.day_of_year.to_numpy() - zero_day) / 365.25
 
 
 def _read_bern(days: pd.DatetimeIndex, file: Path) -> pd.DataFrame:
@@ -100,7 +101,7 @@ def _read_perth(days: pd.DatetimeIndex, *files: Path) -> pd.DataFrame:
     humidity = readings.mean(axis=1, skipna=False).reindex(days).to_numpy()
 
     # With this radius, a month's difference in season counts as much as 2.5 K.
-    season = 5 * np.exp(1j * _season_angle(days))
+    season = 5 * np.exp(1j * season_angle(days))
     likeness = np.column_stack([highest, lowest, season.real, season.imag])
     known = np.isfinite(humidity)
     _, analogue = KDTree(likeness[known]).query(likeness)

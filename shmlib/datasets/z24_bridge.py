@@ -51,7 +51,6 @@ def _supplied(file: str | Path) -> pd.DataFrame:
     record = read_record(file)
     if "temperature" not in record:
         raise ValueError(f"{file} has no temperature column, which the Z24 chapters need.")
-    record = record.tz_localize(None)
     first, last = record.index[0], record.index[-1]
     if first >= min(Z24_SPLITS.values()) or last < Z24_DAMAGED_FROM:
         raise ValueError(

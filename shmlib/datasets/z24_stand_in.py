@@ -13,7 +13,7 @@ LASTS_A_DAY = np.exp(-1 / 24)  # the correlation of successive hours
 
 
 def simulate_z24(seed: int = 0) -> pd.DataFrame:
-    """Hourly readings with a bilinear temperature effect, scatter, gaps and staged damage."""
+    """Hourly readings that soften in warmth and stiffen in frost, with gaps and staged damage."""
     settings = bundled.stand_in("z24")
     rng = np.random.default_rng(seed)
     time = pd.date_range(settings["start"], settings["end"], freq="h", name="time")

@@ -76,13 +76,7 @@ class Detector(BaseEstimator, ABC):
         return np.concatenate([np.empty(0), *map(self._score, chunks(rows))])
 
     def _like_fitted(self, rows: Rows) -> np.ndarray:
-        matrix = as_matrix(rows, self.modes_)
-        if matrix.shape[1] != self.n_features_in_:
-            raise ValueError(
-                f"the detector was fitted on {self.n_features_in_} modes, but these rows have "
-                f"{matrix.shape[1]}; give the same modes, one in each column"
-            )
-        return matrix
+        return as_fitted(rows, self.modes_, self.n_features_in_)
 
 
 def as_matrix(rows: Rows, names: list[str] | None = None) -> np.ndarray:
@@ -99,6 +93,17 @@ def as_matrix(rows: Rows, names: list[str] | None = None) -> np.ndarray:
         raise ValueError(
             "some frequencies are missing or infinite; drop those rows, or use "
             "shmlib.Monitor, which accepts gaps"
+        )
+    return matrix
+
+
+def as_fitted(rows: Rows, names: list[str] | None, count: int) -> np.ndarray:
+    """As :func:`as_matrix`, for a model that was fitted on ``count`` modes."""
+    matrix = as_matrix(rows, names)
+    if matrix.shape[1] != count:
+        raise ValueError(
+            f"the model was fitted on {count} modes, but these rows have {matrix.shape[1]}; "
+            "give the same modes, one in each column"
         )
     return matrix
 

@@ -6,10 +6,11 @@ a :class:`DetectorAssessor`.
 
 from shmlib.detectors.alarms import alarm_episodes
 from shmlib.evaluation.assessor import Assessor, DetectorAssessor
-from shmlib.evaluation.episodes import detection_by_stage, detection_delay
-from shmlib.evaluation.injection import apply_drop, injected_delays, smallest_detectable_drop
+from shmlib.evaluation.delays import detection_by_stage, detection_delay
+from shmlib.evaluation.injection import injected_delays, smallest_detectable_drop
 from shmlib.evaluation.rates import Rate, accuracy, auc, rate, roc
 from shmlib.evaluation.trial import evaluate
+from shmlib.structures.damage import apply_drop
 
 __all__ = [
     "Assessor",

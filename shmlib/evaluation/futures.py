@@ -15,9 +15,10 @@ from numpy.typing import ArrayLike
 from tqdm import tqdm
 
 from shmlib.evaluation.assessor import Assessor
-from shmlib.evaluation.injection import apply_drop
+from shmlib.structures.damage import apply_drop
 
 States = Mapping[str, ArrayLike]
+_NO_DAYS = "The climate input has none of the days asked for. Choose years it holds."
 
 
 class Response(Protocol):
@@ -68,7 +69,7 @@ def project(
     run = readings.squeeze([name for name in readings.dims if name != "time"])
     conditions = run.reset_coords(drop=True).to_dataframe().dropna().astype(float)
     if conditions.empty:
-        raise ValueError("The climate input has none of the days asked for. Choose years it holds.")
+        raise ValueError(_NO_DAYS)
     if scatter:
         record = response.sample(conditions, seed=seed)
     else:
@@ -91,11 +92,11 @@ def assess_states(
     parts = {}
     for detector, assessor in assessors.items():
         for state, record in records.items():
-            verdict, damaged = assessor.assess(record), bool(np.any(states[state]))
+            assessment, damaged = assessor.assess(record), bool(np.any(states[state]))
             columns = {
-                "ratio": verdict["damage_index"].to_numpy() / verdict["threshold"].to_numpy(),
-                "error": verdict["exceeds"].to_numpy() != damaged,
-                "alarm_error": verdict["alarm"].to_numpy() != damaged,
+                "ratio": assessment["damage_index"].to_numpy() / assessment["threshold"].to_numpy(),
+                "error": assessment["exceeds"].to_numpy() != damaged,
+                "alarm_error": assessment["alarm"].to_numpy() != damaged,
             }
             parts[detector, state] = pd.DataFrame(columns, record.index.rename("time"))
     assessed = pd.concat(parts, names=["detector", "state"])
@@ -149,6 +150,6 @@ def ensemble_errors(
                 decades = decade_of(errors.index.get_level_values("time"))
                 rates[model, scenario] = errors.groupby(["detector", "state", decades]).mean()
     if not rates:
-        raise ValueError("The climate input has none of the days asked for. Choose years it holds.")
+        raise ValueError(_NO_DAYS)
     table = pd.concat(rates, names=["model", "scenario"]).to_xarray()
     return table.sel(detector=list(assessors), state=list(states)).assign_attrs(readings.attrs)

@@ -7,42 +7,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from shmlib.evaluation.assessor import Assessor
-from shmlib.evaluation.episodes import detection_delay
-from shmlib.records import modes
+from shmlib.evaluation.delays import detection_delay
+from shmlib.structures.damage import apply_drop
 
 WINDOW = 48
 STRIDE = 24
 FIRST_COUNTED = 12
 REQUIRED_SHARE = 0.9
 DROPS = 0.25 * np.arange(1, 81)
-
-
-def apply_drop(
-    record: pd.DataFrame,
-    percent: ArrayLike,
-    *,
-    only: str | Sequence[str] | None = None,
-    since: pd.Timestamp | str | None = None,
-) -> pd.DataFrame:
-    """A copy of ``record`` with its frequencies lowered.
-
-    Args:
-        record: The readings. Temperature and humidity are left as they are.
-        percent: The drop: one number, or one for each lowered mode.
-        only: The mode or modes to lower, such as ``"f2"``. By default all are.
-        since: When the drop begins. By default it applies to every reading.
-    """
-    present = modes(record)
-    names = present if only is None else [only] if isinstance(only, str) else list(only)
-    if not names or not set(names) <= set(present):
-        raise ValueError(f"cannot lower {names}; choose among the record's modes, {present}")
-    drop = np.asarray(percent, dtype=float)
-    if drop.shape not in ((), (len(names),)) or not np.all(drop < 100):
-        raise ValueError(f"give one percentage below 100, or one for each of {', '.join(names)}")
-    affected = np.full(len(record), True) if since is None else record.index >= since
-    lowered = record.copy()
-    lowered[names] = record[names] * (1 - np.outer(affected, drop) / 100)
-    return lowered
 
 
 def smallest_detectable_drop(

@@ -8,9 +8,9 @@ import pandas as pd
 from sklearn.base import clone
 
 from shmlib.detectors.base import Detector
-from shmlib.evaluation.injection import apply_drop
 from shmlib.evaluation.rates import accuracy
 from shmlib.records import modes
+from shmlib.structures.damage import apply_drop
 from shmlib.transfer import (
     CovarianceAlignment,
     JointDistributionAdaptation,
@@ -23,6 +23,9 @@ from shmlib.transfer import (
 Routes = Mapping[str, TransferDetector]
 OWN_ROWS = "own rows only"
 REHEARSED_DROPS = (2, 5)  # percent
+JDA_WIDTHS = (1, 5, 25)
+JDA_MUS = (1e-4, 0.1, 100)
+CURVE_STARTS = 4
 
 
 def rival_routes(
@@ -40,15 +43,10 @@ def rival_routes(
     return routes | {OWN_ROWS: TransferDetector(NoAdaptation(), detector, train_on="target")}
 
 
-def jda_routes(
-    detector: Detector | None = None,
-    *,
-    widths: Iterable[float] = (1, 5, 25),
-    mus: Iterable[float] = (1e-4, 0.1, 100),
-) -> dict[str, TransferDetector]:
+def jda_routes(detector: Detector | None = None) -> dict[str, TransferDetector]:
     """JDA under every kernel, width and μ. The linear kernel depends on neither setting."""
     maps = {"linear": JointDistributionAdaptation(kernel="linear")}
-    for kernel, width, mu in product(("gaussian", "linear+exponential"), widths, mus):
+    for kernel, width, mu in product(("gaussian", "linear+exponential"), JDA_WIDTHS, JDA_MUS):
         name = f"{kernel}, σ = {width:g}, μ = {mu:g}"
         maps[name] = JointDistributionAdaptation(kernel=kernel, width=width, mu=mu)
     return {name: TransferDetector(each, detector) for name, each in maps.items()}
@@ -154,11 +152,10 @@ def learning_curve(
     damaged: pd.DataFrame,
     *,
     days: Iterable[int],
-    starts: int = 4,
 ) -> pd.DataFrame:
     """Errors against the length of the target's own record.
 
-    Each route gets so many successive days with readings, from ``starts`` evenly spaced dates.
+    Each route gets so many successive days with readings, from four evenly spaced dates.
     It is scored on all the other healthy rows, whatever their season, and on the damaged rows.
 
     Returns:
@@ -169,7 +166,7 @@ def learning_curve(
     for length in days:
         if not 0 < length < len(dates):
             raise ValueError(f"the record has {len(dates)} healthy days; ask for fewer than that")
-        for first in np.linspace(0, len(dates) - length, starts).astype(int):
+        for first in np.linspace(0, len(dates) - length, CURVE_STARTS).astype(int):
             own = (day >= first) & (day < first + length)
             fitted = fit_routes(routes, source, healthy[own])
             scores[length, dates[first]] = score_routes(fitted, healthy[~own], damaged)

@@ -8,6 +8,7 @@ import xarray as xr
 
 from shmlib.evaluation.assessor import Assessor
 from shmlib.evaluation.futures import States, assess_states
+from shmlib.structures.damage import apply_drop
 
 
 def stale_from(errors: xr.DataArray, *, margin: float) -> xr.DataArray:
@@ -69,8 +70,5 @@ def assess_with_refits(
 
 def worsening(record: pd.DataFrame, drop: pd.Series, *, start: str, end: str) -> pd.DataFrame:
     """A copy of the record with damage that grows evenly from nothing to ``drop`` percent."""
-    first, last = pd.Timestamp(start), pd.Timestamp(end)
-    progress = np.clip((record.index - first) / (last - first), 0, 1)
-    damaged = record.copy()
-    damaged[drop.index] *= 1 - np.outer(progress, drop) / 100
-    return damaged
+    over = pd.Timestamp(end) - pd.Timestamp(start)
+    return apply_drop(record, drop, only=list(drop.index), since=start, over=over)

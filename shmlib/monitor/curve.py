@@ -1,7 +1,7 @@
 """The healthy curve: where the frequencies lie, and how they scatter, in each state of the weather.
 
-The state is one number: the temperature, or a stand-in for it. The curve is made of straight lines
-with a few bends, and is kept as a table over the state. Frequencies arrive here as
+The state is one number: the temperature, or a latent variable in its place. The curve is made of
+straight lines with a few bends, and is kept as a table over the state. Frequencies arrive here as
 ``100 ln(f / median)``, so that every difference is in percent and no unit matters.
 """
 
@@ -61,7 +61,7 @@ class Curve:
         return np.diagonal(self.covariance, axis1=1, axis2=2)
 
 
-def chunks(rows: int, modes: int) -> list[slice]:
+def row_slices(rows: int, modes: int) -> list[slice]:
     """Slices of so few rows that comparing them with a curve takes some tens of megabytes."""
     size = 2**21 // (modes**2 + 100)
     return [slice(start, start + size) for start in range(0, max(rows, 1), size)]

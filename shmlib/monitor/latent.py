@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from shmlib.monitor.curve import Array, Curve, chunks, fit_curve
+from shmlib.monitor.curve import Array, Curve, fit_curve, row_slices
 
 
-def stand_in_state(values: Array, *, days: int, without: str) -> Array:
+def latent_state(values: Array, *, days: int, without: str) -> Array:
     """A state for each healthy reading, rising with stiffness, to fit a curve against.
 
     It starts as the first principal component and is then bent to follow the readings, as a
@@ -23,7 +23,7 @@ def stand_in_state(values: Array, *, days: int, without: str) -> Array:
     )
     for _ in range(2):
         curve = fit_curve(state, np.zeros_like(state), values, days=days, without=without)
-        parts = (smooth.iloc[chunk].to_numpy() for chunk in chunks(*values.shape))
+        parts = (smooth.iloc[chunk].to_numpy() for chunk in row_slices(*values.shape))
         state = np.concatenate([infer_state(curve, part, reach=1) for part in parts])
     return state
 

@@ -11,10 +11,10 @@ import pandas as pd
 from shmlib.monitor import faults
 from shmlib.monitor.monitor import Monitor
 from shmlib.monitor.view import FEWEST_VALUES
-from shmlib.records import modes
-from shmlib.records.values import counted
+from shmlib.records import inherited_origin, modes
+from shmlib.records.wording import counted
 
-FOREIGN = 0.2  # a mode further than this from its healthy frequency is taken for another mode
+FOREIGN = 0.2  # a mode further than this share from its healthy frequency is taken for another
 
 
 @dataclass(frozen=True)
@@ -77,8 +77,7 @@ class Logbook:
             notes.append(f"There is a gap after the model's last reading, {self.record.index[-1]}.")
         merged = pd.concat([self.record.drop(shared), added]).sort_index()
         merged = _with_notes(merged, record, notes)
-        if self.record.attrs.get("origin") == "simulated":
-            merged.attrs["origin"] = "simulated"
+        merged.attrs |= inherited_origin(self.record)
         return type(self)(self.monitor, merged, self.healthy_until, record.index)
 
     @property

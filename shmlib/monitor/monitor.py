@@ -7,15 +7,13 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from shmlib.monitor.curve import Array, Curve, chunks
+from shmlib.monitor.curve import Array, Curve, row_slices
 from shmlib.monitor.evidence import surprise
 from shmlib.monitor.view import FEWEST_VALUES, THRESHOLD, View, fit_view
 from shmlib.monitor.window import latest, pool, window_length
-from shmlib.records import modes
+from shmlib.records.record import MOST_MODES, WEATHER, modes
 
-COVARIATES = ["temperature", "humidity"]
 FEWEST_READINGS = 30
-MOST_MODES = 50
 INGREDIENTS = (
     "bends",
     "extrapolation",
@@ -90,7 +88,7 @@ class Monitor:
 
     @property
     def ranges_(self) -> dict[str, tuple[float, float]]:
-        pairs = zip(COVARIATES, self._ranges.tolist(), strict=True)
+        pairs = zip(WEATHER, self._ranges.tolist(), strict=True)
         return {name: (low, high) for name, (low, high) in pairs if not np.isnan(low)}
 
     @property
@@ -134,7 +132,7 @@ class Monitor:
         if last is None or not len(record) or record.index[0].asm8 <= last.asm8:
             recent = np.full_like(recent, np.nan)
         parts = []
-        for chunk in chunks(len(record), len(self.modes_)):
+        for chunk in row_slices(len(record), len(self.modes_)):
             part, recent = self._run_chunk(record.iloc[chunk], recent)
             parts.append(part)
         assessment = pd.concat(parts)
@@ -211,7 +209,7 @@ class Monitor:
             monitor._views = [_view(state, f"view{n}_") for n in range(int(state["views"]))]
             # One reading through each view meets every array.
             trial = pd.DataFrame(1.0, pd.date_range("2000", periods=4), monitor.modes_)
-            trial[COVARIATES] = [[0, 0], [0, np.nan], [np.nan, 0], [np.nan, np.nan]]
+            trial[WEATHER] = [[0, 0], [0, np.nan], [np.nan, 0], [np.nan, np.nan]]
             if monitor.assess(trial)["damage_index"].isna().any():
                 raise ValueError("it gives no index")
         except (KeyError, IndexError, TypeError, ValueError) as error:
@@ -267,5 +265,5 @@ def _arrays(record: pd.DataFrame, names: list[str]) -> tuple[Array, Array]:
             f"{names[column]} is {frequencies[row, column]:g} at {record.index[row]}: "
             "a frequency must be positive and finite, or NaN where it is missing"
         )
-    weather = record.reindex(columns=COVARIATES).to_numpy(dtype=float, na_value=np.nan)
+    weather = record.reindex(columns=WEATHER).to_numpy(dtype=float, na_value=np.nan)
     return 100 * np.log(frequencies), np.where(np.isfinite(weather), weather, np.nan)

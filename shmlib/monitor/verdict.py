@@ -6,7 +6,7 @@ import pandas as pd
 
 from shmlib.detectors.alarms import alarm_episodes
 from shmlib.monitor.logbook import Logbook
-from shmlib.records.values import counted
+from shmlib.records.wording import counted
 
 _SMALL_DROP = 2.0  # percent: about what a mode of the healthy Z24 bridge lost in its last summer
 _WINDOWS_AVERAGED = 5  # a shift is measured over at most this many of the alarm's windows

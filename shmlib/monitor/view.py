@@ -7,9 +7,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from shmlib.monitor.curve import WILD, Array, Curve, chunks, fit_curve
+from shmlib.monitor.curve import WILD, Array, Curve, fit_curve, row_slices
 from shmlib.monitor.evidence import Evidence, surprise, weigh
-from shmlib.monitor.latent import stand_in_state
+from shmlib.monitor.latent import latent_state
 from shmlib.monitor.window import pool, shared_variance
 
 ALPHA = 0.01
@@ -68,7 +68,7 @@ def fit_view(
         without: An ingredient to leave out, as in :class:`shmlib.Monitor`.
     """
     days = max(time.normalize().nunique(), 20)
-    state = weather[:, 0] if sensors[0] else stand_in_state(values, days=days, without=without)
+    state = weather[:, 0] if sensors[0] else latent_state(values, days=days, without=without)
     humidity = weather[:, 1] if sensors[1] else np.zeros(len(values))
     # After a whole year only warming remains to be seen; after one season, most of the weather.
     reach = float(np.interp(time.month.nunique(), [6, 12], [3, 1]))
@@ -82,7 +82,7 @@ def fit_view(
         known = (~np.isnan(values[~held_out])).sum(axis=0) >= FEWEST_VALUES / 2
         rows = np.flatnonzero(held_out & ~np.isnan(values[:, known]).all(axis=1))
         rest = curve if without == "held-out blocks" else fit(~held_out)
-        for chunk in chunks(len(rows), len(known)):
+        for chunk in row_slices(len(rows), len(known)):
             judged = np.where(known, values[rows[chunk]], np.nan)
             parts.append(_weigh(rest, sensors, reach, judged, weather[rows[chunk]]).drops)
     drops = np.concatenate(parts)

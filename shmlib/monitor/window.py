@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from shmlib.monitor.curve import Array
 
-FEWEST = 3  # readings of a mode that are needed before it can raise an alarm
+FEWEST_POOLED = 3  # readings of a mode that are needed before it can raise an alarm
 PERSISTENCE = 0.45  # share of the window that even the largest drop must fill
 
 
@@ -33,7 +33,7 @@ def pool(drops: Array, wander: Array, window: int, limit: float) -> Array:
     present = ~np.isnan(drops)
     shared = np.where(present, wander, 0)
     variance = _sums(np.sqrt(shared), present, window) ** 2 + _sums(1 - shared, present, window)
-    variance[present.cumsum(axis=0) < FEWEST] = np.nan
+    variance[present.cumsum(axis=0) < FEWEST_POOLED] = np.nan
     # Each reading's say is capped, so that a few wild ones cannot raise an alarm.
     cap = limit * np.sqrt(shared + (1 - shared) / window) / PERSISTENCE
     return _sums(drops.clip(-cap, cap), present, window) / np.sqrt(variance) / limit

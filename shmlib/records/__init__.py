@@ -4,8 +4,8 @@ A record is a frame indexed by ``time``, with ``f1``, ``f2``, ... in Hz and opti
 ``temperature`` in °C and ``humidity`` in percent.
 """
 
-from shmlib.records.columns import modes
 from shmlib.records.reader import EXAMPLE, read_record
+from shmlib.records.record import WEATHER, inherited_origin, modes
 from shmlib.records.tables import read_table
 
-__all__ = ["EXAMPLE", "modes", "read_record", "read_table"]
+__all__ = ["EXAMPLE", "WEATHER", "inherited_origin", "modes", "read_record", "read_table"]

@@ -1,4 +1,4 @@
-"""What a record's columns are called, and which of a file's headings means what."""
+"""Which of a file's headings means what."""
 
 import re
 import unicodedata
@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-MAX_MODES = 50
+from shmlib.records.record import MOST_MODES
+from shmlib.records.wording import listed
 
 
 def _vocabulary(text: str) -> frozenset[str]:
@@ -37,12 +38,6 @@ _NOT_WEATHER = _vocabulary(
     "gradient diff difference delta dt change absolute specific stdev stddev dev error uncertainty "
     "dewpoint taupunkt taupunkttemperatur rosee orvalho rocio"
 )
-
-
-def modes(record: pd.DataFrame) -> list[str]:
-    """Name a record's frequency columns, ``f1``, ``f2``, ..., in order of mode number."""
-    names = [name for name in map(str, record.columns) if re.fullmatch(r"f\d+", name)]
-    return sorted(names, key=lambda name: int(name[1:]))
 
 
 def words(heading: str) -> list[str]:
@@ -119,8 +114,8 @@ def frequency_columns(headings: Sequence[str], chosen: Sequence[str]) -> dict[st
 
 
 def check_mode_count(count: int) -> None:
-    if count > MAX_MODES:
-        raise ValueError(f"{count:,} modes are more than the limit of {MAX_MODES}: keep fewer")
+    if count > MOST_MODES:
+        raise ValueError(f"{count:,} modes are more than the limit of {MOST_MODES}: keep fewer")
 
 
 def weather_columns(headings: Sequence[str], temperature: str, humidity: str) -> dict[str, str]:
@@ -149,12 +144,6 @@ def in_celsius(values: pd.Series, heading: str) -> pd.Series:
     if units & {"f", "tf", "airtf", "tempf", "airtempf", "degf", "fahrenheit"}:
         return (values - 32) / 1.8
     return values - 273.15 if units & {"k", "kelvin"} and values.median() > 150 else values
-
-
-def listed(names: Iterable[str]) -> str:
-    """Quote a few of a file's own words for a one-line message."""
-    names = list(names)
-    return ", ".join(repr(name[:40]) for name in names[:12]) + (", ..." if names[12:] else "")
 
 
 def _one_of(candidates: list[str], chosen: str, headings: Sequence[str], option: str) -> str:

@@ -9,8 +9,10 @@ import pandas as pd
 
 from shmlib.bundled import DATA
 from shmlib.records import columns, times
+from shmlib.records.record import modes as mode_columns
 from shmlib.records.tables import read_table
-from shmlib.records.values import MISSING_WORDS, counted, first, read_values
+from shmlib.records.values import MISSING_WORDS, read_values
+from shmlib.records.wording import counted, first_cell, listed
 
 EXAMPLE = DATA / "example.csv"  # a simulated footbridge
 _MOST_SET_ASIDE = 0.2  # beyond this share of the rows, the file is misunderstood and not just dirty
@@ -62,17 +64,17 @@ def read_record(
     modes = [modes] if isinstance(modes, str) else modes
     with _blaming(path):
         table, notes = _table(path, sheet, [time, *modes, temperature, humidity])
-        log = _timed(table, notes, time, date_order, timezone)
-        record = _frequencies(log, modes)
+        timed = _timed(table, notes, time, date_order, timezone)
+        record = _frequencies(timed, modes)
         if not weather:
-            record = record.join(_weather(log, temperature, humidity))
-    notes = log.summary()
+            record = record.join(_weather(timed, temperature, humidity))
+    notes = timed.summary()
     if weather:
         with _blaming(weather):
             station = _timed(
                 *_table(weather, "", [temperature, humidity]), "", date_order, timezone
             )
-            if station.clock != log.clock:
+            if station.clock != timed.clock:
                 raise ValueError("only one of the two files states its time zone: give --timezone")
             joined = _nearest(_weather(station, temperature, humidity), record.index, station.notes)
         record = record.join(joined)
@@ -80,7 +82,7 @@ def read_record(
     record.attrs = {
         "origin": "simulated" if Path(path).resolve() == EXAMPLE else "supplied",
         "source": Path(path).name,
-        "clock": log.clock,
+        "clock": timed.clock,
         "timezone": timezone,
         "notes": notes,
     }
@@ -88,7 +90,7 @@ def read_record(
 
 
 @dataclass
-class _Log:
+class _TimedTable:
     """A table whose rows have times, and the account of what has been made of it."""
 
     table: pd.DataFrame
@@ -106,7 +108,7 @@ class _Log:
 
     def summary(self) -> list[str]:
         taken = ", ".join(f"{heading[:60]!r} as {use}" for heading, use in self.taken.items())
-        unused = [f"Did not use {columns.listed(self.unused())}."] if self.unused() else []
+        unused = [f"Did not use {listed(self.unused())}."] if self.unused() else []
         clock = ["Times are in UTC."] if self.clock == "UTC" else []
         return [f"Took {taken}.", *unused, *clock, *self.notes]
 
@@ -132,10 +134,10 @@ def _table(path: str | Path, sheet: str, named: list[str]) -> tuple[pd.DataFrame
     # Sheets that look alike may be years of one structure, or several structures.
     if alike := [other for other in others if columns.alike(sheets[name], sheets[other])]:
         raise ValueError(
-            f"the sheets {columns.listed([name, *alike])} all hold readings: "
+            f"the sheets {listed([name, *alike])} all hold readings: "
             "copy them into one, or choose with --sheet"
         )
-    notes = [f"Read the sheet {name!r}, and not {columns.listed(others)}."] if others else []
+    notes = [f"Read the sheet {name!r}, and not {listed(others)}."] if others else []
     if any(times.is_stamp(heading) for heading in table) and not any(map(columns.is_known, table)):
         raise ValueError("there is no row of headings: add one, such as time,f1,f2,temperature")
     table = _with_units_in_headings(table)
@@ -143,7 +145,7 @@ def _table(path: str | Path, sheet: str, named: list[str]) -> tuple[pd.DataFrame
         raise ValueError("the file has no rows of readings under a row of headings")
     if len(table.columns) == 1:
         raise ValueError(
-            f"there is only the column {columns.listed(table)}: "
+            f"there is only the column {listed(table)}: "
             "separate the columns by commas, semicolons or tabs"
         )
     return table, notes
@@ -151,7 +153,7 @@ def _table(path: str | Path, sheet: str, named: list[str]) -> tuple[pd.DataFrame
 
 def _timed(
     table: pd.DataFrame, notes: list[str], time: str, date_order: str, timezone: str
-) -> _Log:
+) -> _TimedTable:
     table = table if time else times.with_calendar_joined(table)
     headings = times.time_columns(table, time)
     stamps, in_utc = times.read_times(table, headings, date_order, timezone)
@@ -164,14 +166,14 @@ def _timed(
     if not stamps.count() or len(garbled) > max(1, _MOST_SET_ASIDE * len(table)):
         raise ValueError(
             f"cannot read the times in column {headings[0]!r} "
-            f"({first(garbled if len(garbled) else untimed)}): write them as 2025-01-31 14:00, "
-            "or check --time and --date-order"
+            f"({first_cell(garbled if len(garbled) else untimed)}): "
+            "write them as 2025-01-31 14:00, or check --time and --date-order"
         )
     if len(untimed):
         notes.append(
-            f"Set aside {counted(len(untimed), 'row')} with no valid time ({first(untimed)})."
+            f"Set aside {counted(len(untimed), 'row')} with no valid time ({first_cell(untimed)})."
         )
-    return _Log(
+    return _TimedTable(
         table=table[stamps.notna()],
         time=stamps.dropna().rename("time"),
         clock="UTC" if in_utc else "as written",
@@ -192,35 +194,37 @@ def _with_units_in_headings(table: pd.DataFrame) -> pd.DataFrame:
     return table.iloc[extra:].set_axis(names, axis="columns")
 
 
-def _frequencies(log: _Log, chosen: Sequence[str]) -> pd.DataFrame:
-    found = columns.frequency_columns(log.unused(), chosen)
-    label = columns.mode_label(name for name in log.unused() if name not in found.values())
-    values = pd.DataFrame({mode: log.read(mode, heading) for mode, heading in found.items()})
+def _frequencies(timed: _TimedTable, chosen: Sequence[str]) -> pd.DataFrame:
+    found = columns.frequency_columns(timed.unused(), chosen)
+    label = columns.mode_label(name for name in timed.unused() if name not in found.values())
+    values = pd.DataFrame({mode: timed.read(mode, heading) for mode, heading in found.items()})
     for mode, heading in found.items():
         known = values[mode].dropna()
-        if not chosen and len(known) > 20 and not log.table[heading].str.contains("[.,]").any():
+        if not chosen and len(known) > 20 and not timed.table[heading].str.contains("[.,]").any():
             raise ValueError(
                 f"column {heading!r} holds only whole numbers, like a counter or a label: "
                 "name the frequency columns with --modes"
             )
     if values.isna().all(axis=None):
-        raise ValueError(f"there are no frequencies under {columns.listed(found.values())}")
+        raise ValueError(f"there are no frequencies under {listed(found.values())}")
 
     if label and len(found) == 1 and columns.mode_number(*found.values()) is None:
-        log.taken |= {label: "mode number", **dict.fromkeys(found.values(), "frequency")}
-        names = _mode_names(log, label, values.iloc[:, 0])
-        record = _without_repeats(log, values, [log.time, names]).iloc[:, 0].unstack()
+        timed.taken |= {label: "mode number", **dict.fromkeys(found.values(), "frequency")}
+        names = _mode_names(timed, label, values.iloc[:, 0])
+        record = _without_repeats(timed, values, [timed.time, names]).iloc[:, 0].unstack()
     else:
-        record = _without_repeats(log, values, [log.time])
-    return record[columns.modes(record)].rename_axis(columns=None)
+        record = _without_repeats(timed, values, [timed.time])
+    return record[mode_columns(record)].rename_axis(columns=None)
 
 
-def _mode_names(log: _Log, label: str, frequency: pd.Series) -> pd.Series:
-    labels = log.table[label]
+def _mode_names(timed: _TimedTable, label: str, frequency: pd.Series) -> pd.Series:
+    labels = timed.table[label]
     if (labels == "").all():
         raise ValueError(f"column {label!r} is empty: fill in each row's mode, or delete it")
     if len(blank := labels[labels == ""]):
-        log.notes.append(f"Set aside {counted(len(blank), 'row')} with no mode ({first(blank)}).")
+        timed.notes.append(
+            f"Set aside {counted(len(blank), 'row')} with no mode ({first_cell(blank)})."
+        )
     rising = frequency.groupby(labels[labels != ""]).median().sort_values().index
     columns.check_mode_count(len(rising))
     numbers = [columns.mode_number("mode " + name.removesuffix(".0")) for name in rising]
@@ -229,34 +233,36 @@ def _mode_names(log: _Log, label: str, frequency: pd.Series) -> pd.Series:
         len(set(numbers)) < len(numbers) and rising.str.contains("(?i)[a-z]{5}").any()
     ):
         numbers = list(range(1, len(rising) + 1))
-        log.notes.append(f"Numbered the modes by rising frequency: {columns.listed(rising)}.")
+        timed.notes.append(f"Numbered the modes by rising frequency: {listed(rising)}.")
     return labels.map({name: f"f{number}" for name, number in zip(rising, numbers, strict=True)})
 
 
-def _without_repeats(log: _Log, values: pd.DataFrame, keys: list[pd.Series]) -> pd.DataFrame:
+def _without_repeats(
+    timed: _TimedTable, values: pd.DataFrame, keys: list[pd.Series]
+) -> pd.DataFrame:
     """Merge rows that share a time. Where they disagree, nothing says which is right."""
     groups = values.groupby(keys)
     lowest = groups.min()
     disputed = (groups.max() > lowest).any(axis=1)
     if disputed.any():
         when = disputed.index.get_level_values("time")[disputed.argmax()]
-        rows = ", ".join(map(str, log.time.index[log.time == when][:6]))
+        rows = ", ".join(map(str, timed.time.index[timed.time == when][:6]))
         clash = f"conflicting readings at {counted(disputed.sum(), 'time')}"
         clash += f" (first {when}, rows {rows})"
         if disputed.sum() > max(1, _MOST_SET_ASIDE * len(lowest)):
             raise ValueError(f"{clash}: keep one structure per file, and give the time of day")
-        hint = " If the clocks went back then, give --timezone." if log.clock != "UTC" else ""
-        log.notes.append(f"Set aside {clash}.{hint}")
+        hint = " If the clocks went back then, give --timezone." if timed.clock != "UTC" else ""
+        timed.notes.append(f"Set aside {clash}.{hint}")
     if merged := int((groups.size()[~disputed] - 1).sum()):
-        log.notes.append(f"Merged {counted(merged, 'repeated row')}.")
+        timed.notes.append(f"Merged {counted(merged, 'repeated row')}.")
     lowest[disputed] = float("nan")
     return lowest
 
 
-def _weather(log: _Log, temperature: str, humidity: str) -> pd.DataFrame:
-    found = columns.weather_columns(log.unused(), temperature, humidity)
-    values = {quantity: log.read(quantity, heading) for quantity, heading in found.items()}
-    weather = pd.DataFrame(values, index=log.time.index).groupby(log.time).mean()
+def _weather(timed: _TimedTable, temperature: str, humidity: str) -> pd.DataFrame:
+    found = columns.weather_columns(timed.unused(), temperature, humidity)
+    values = {quantity: timed.read(quantity, heading) for quantity, heading in found.items()}
+    weather = pd.DataFrame(values, index=timed.time.index).groupby(timed.time).mean()
     return weather.dropna(axis="columns", how="all")
 
 

@@ -12,12 +12,12 @@ import pandas as pd
 from charset_normalizer import from_bytes
 from python_calamine import CalamineError, CalamineWorkbook
 
-from shmlib.records.columns import listed
+from shmlib.records.wording import listed
 
-MAX_ROWS = 5_000_000
-MAX_COLUMNS = 1_000
-MAX_MEGABYTES = 400
-MAX_WORKBOOK_MEGABYTES = 50
+MOST_ROWS = 5_000_000
+MOST_COLUMNS = 1_000
+MOST_MEGABYTES = 400
+MOST_WORKBOOK_MEGABYTES = 50
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
@@ -50,7 +50,7 @@ def read_table(
     if not path.is_file():
         raise FileNotFoundError(f"{path} is not a file: check the name and the folder")
     workbook = path.suffix.lower() in _WORKBOOKS
-    limit = MAX_WORKBOOK_MEGABYTES if workbook else MAX_MEGABYTES
+    limit = MOST_WORKBOOK_MEGABYTES if workbook else MOST_MEGABYTES
     if path.stat().st_size > limit * 1e6:
         raise ValueError(f"the file is larger than the limit of {limit} MB: split it by date")
 
@@ -137,10 +137,12 @@ def _rows_in_agreement(widths: list[int]) -> int:
 
 
 def _check_size(rows: int, columns: int) -> None:
-    if rows > MAX_ROWS:
-        raise ValueError(f"the file has more than the limit of {MAX_ROWS:,} rows: split it by date")
-    if columns > MAX_COLUMNS:
-        raise ValueError(f"the file has more than the limit of {MAX_COLUMNS:,} columns")
+    if rows > MOST_ROWS:
+        raise ValueError(
+            f"the file has more than the limit of {MOST_ROWS:,} rows: split it by date"
+        )
+    if columns > MOST_COLUMNS:
+        raise ValueError(f"the file has more than the limit of {MOST_COLUMNS:,} columns")
 
 
 def _tidy(cells: pd.DataFrame) -> pd.DataFrame:

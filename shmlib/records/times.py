@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shmlib.records import columns
+from shmlib.records.wording import listed
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 
@@ -71,9 +72,9 @@ def time_columns(table: pd.DataFrame, chosen: str) -> list[str]:
         named = [name for name in holding(r".*\d") if columns.is_time(name)]
         found = [name for name in dated if name in named] or dated or named
     if not found:
-        raise ValueError(f"no times among {columns.listed(table.columns)}: name them with --time")
+        raise ValueError(f"no times among {listed(table.columns)}: name them with --time")
     if len(found) > 1:
-        raise ValueError(f"{columns.listed(found)} could all be the time: choose with --time")
+        raise ValueError(f"{listed(found)} could all be the time: choose with --time")
     clocks = [name for name in holding(r"\d\d?[:h]\d\d") if columns.is_time(name)]
     bare = holding(r"\d{1,6}(:|h?$)")
     clocks = clocks or [name for name in bare if columns.is_clock(name) and name not in found]

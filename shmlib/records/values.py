@@ -3,6 +3,7 @@
 import pandas as pd
 
 from shmlib.records import columns
+from shmlib.records.wording import counted, first_cell
 
 MISSING_WORDS = r"|[-–—.?*/]+|n\.?/?a\.?n?|n\.?d\.?|null|none|nil|missing|\\n|[+-]?inf|#.*"
 _MISSING_CODES = [sign * code for sign in (1, -1) for code in (999, 999.9, 6999, 7999, 9999, 99999)]
@@ -51,23 +52,15 @@ def read_values(text: pd.Series, quantity: str, notes: list[str]) -> pd.Series:
         dead = quantity in _PLAUSIBLE and len(bad) > bad.nunique() == 1
         if len(bad) and not values.count() and not dead:
             raise ValueError(
-                f"column {text.name!r} is {reason} throughout ({first(bad)}): "
+                f"column {text.name!r} is {reason} throughout ({first_cell(bad)}): "
                 "correct it, or choose the columns with --modes, --temperature or --humidity"
             )
         if len(bad):
             notes.append(
-                f"Set aside {counted(len(bad), 'value')} of {text.name!r}: {reason} ({first(bad)})."
+                f"Set aside {counted(len(bad), 'value')} of {text.name!r}: "
+                f"{reason} ({first_cell(bad)})."
             )
     return values
-
-
-def first(cells: pd.Series) -> str:
-    """Point to the first of some cells, for a message."""
-    return f"first {cells.iloc[0][:40]!r} in row {cells.index[0]}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _check_one_decimal_mark(text: pd.Series, with_comma: pd.Index) -> None:
@@ -78,6 +71,6 @@ def _check_one_decimal_mark(text: pd.Series, with_comma: pd.Index) -> None:
     thousands = r"[1-9]\d{0,2}[.,]\d{3}"
     if len(points) and any(cells.str.fullmatch(thousands).all() for cells in (commas, points)):
         raise ValueError(
-            f"column {text.name!r} has both commas ({first(commas)}) and points "
-            f"({first(points)}): use one decimal mark and no thousands separator"
+            f"column {text.name!r} has both commas ({first_cell(commas)}) and points "
+            f"({first_cell(points)}): use one decimal mark and no thousands separator"
         )

@@ -20,7 +20,7 @@ _BEAM_MASS = (
 
 
 class Frame:
-    """Assembles matrices, of shape (6 nodes, 6 nodes), for members that join pairs of nodes.
+    """Assembles matrices, of shape (6 × nodes, 6 × nodes), for members that join pairs of nodes.
 
     Members lie in the x-z plane, so "lateral" always means along y.
 

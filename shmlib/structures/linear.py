@@ -5,10 +5,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from shmlib.records import modes
+from shmlib.records import WEATHER, modes
 
-CONDITIONS = ["temperature", "humidity"]
-MIN_ROWS = 20
+FEWEST_ROWS = 20
 
 
 class LinearResponse:
@@ -29,13 +28,13 @@ class LinearResponse:
         design, frequencies = _design(healthy), healthy[self.modes_].to_numpy()
         complete = np.isfinite(np.hstack([design, frequencies])).all(axis=1)
         design, frequencies = design[complete], frequencies[complete]
-        if len(design) < MIN_ROWS or np.linalg.matrix_rank(design) < design.shape[1]:
+        if len(design) < FEWEST_ROWS or np.linalg.matrix_rank(design) < design.shape[1]:
             raise ValueError(
-                f"A linear model needs {MIN_ROWS} complete readings in which temperature and "
+                f"A linear model needs {FEWEST_ROWS} complete readings in which temperature and "
                 f"humidity both vary; these {len(design)} are not enough. Supply a longer record."
             )
         solution = np.linalg.lstsq(design, frequencies)[0]
-        self.coefficients_ = pd.DataFrame(solution, ["intercept", *CONDITIONS], self.modes_)
+        self.coefficients_ = pd.DataFrame(solution, ["intercept", *WEATHER], self.modes_)
         residuals = frequencies - design @ solution
         self.covariance_ = residuals.T @ residuals / (len(design) - design.shape[1])
         return self
@@ -50,13 +49,13 @@ class LinearResponse:
         scatter = np.random.default_rng(seed).multivariate_normal(
             np.zeros(len(self.modes_)), self.covariance_, len(conditions)
         )
-        return pd.concat([self.predict(conditions) + scatter, conditions[CONDITIONS]], axis=1)
+        return pd.concat([self.predict(conditions) + scatter, conditions[WEATHER]], axis=1)
 
 
 def _design(frame: pd.DataFrame) -> np.ndarray:
-    if missing := [name for name in CONDITIONS if name not in frame]:
+    if missing := [name for name in WEATHER if name not in frame]:
         raise ValueError(
             f"The linear model needs {' and '.join(missing)}; "
             f"available are {', '.join(map(str, frame.columns))}."
         )
-    return np.column_stack([np.ones(len(frame)), frame[CONDITIONS].to_numpy(float)])
+    return np.column_stack([np.ones(len(frame)), frame[WEATHER].to_numpy(float)])

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from shmlib.datasets.noise import persistent_noise
+from shmlib.datasets.weather import season_angle
+from shmlib.structures.damage import apply_drop
 
 DAY = pd.Timedelta(days=1)
 
@@ -65,7 +67,7 @@ def simulate_record(
     structure, weather, errors = np.random.default_rng(seed).spawn(3)
     time = pd.date_range(start, periods=rows, freq=step, name="time", unit="us")
 
-    season = -np.cos(2 * np.pi * (time.day_of_year.to_numpy() - 15) / 365.25)
+    season = -np.cos(season_angle(time, zero_day=15))
     daytime = -np.cos(2 * np.pi * (time.hour.to_numpy() - 3) / 24)
     spells = persistent_noise(weather, (rows, 2), np.exp(-step / (4 * DAY)))
     temperature = 10 + 9 * season + 3 * daytime + 3.5 * spells[:, 0]
@@ -83,13 +85,10 @@ def simulate_record(
     scatter = errors.standard_t(8, (rows, modes)) * np.sqrt(6 / 8)
     percent += noise * structure.uniform(0.6, 1.4, modes) * scatter
     frequencies = nominal * (1 + percent / 100)
-    if damage_from is not None:
-        since = ((time - pd.Timestamp(damage_from)) / DAY).to_numpy()
-        growth = pd.Timedelta(damage_over) / DAY
-        grown = np.clip(since / growth, 0, 1) if growth else since >= 0
-        frequencies *= 1 - np.outer(grown, damage) / 100
 
     record = pd.DataFrame(frequencies, index=time, columns=[f"f{i + 1}" for i in range(modes)])
+    if damage_from is not None:
+        record = apply_drop(record, np.squeeze(damage), since=damage_from, over=damage_over)
     record["temperature"] = temperature + errors.normal(0, 0.3, rows)
     if humidity:
         record["humidity"] = moisture

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from shmlib import bundled
+from shmlib.records import WEATHER
 from shmlib.structures.frame import Frame, natural_modes
 
 MODES = ["f1", "f2", "f3", "f4"]
@@ -69,7 +70,7 @@ def simulate_slab(weather: pd.DataFrame, *, seed: int = 0) -> pd.DataFrame:
     """
     published, assumed = bundled.stand_in("slab")["published"], assumptions()["value"]
     first, last, count = published["first_day"], published["last_day"], published["readings"]
-    days = weather.loc[first:last].reindex(columns=["temperature", "humidity"]).dropna()
+    days = weather.loc[first:last].reindex(columns=WEATHER).dropna()
     if len(days) < count:
         raise ValueError(
             f"The slab needs temperature and humidity on {count} days from {first} to {last}, "

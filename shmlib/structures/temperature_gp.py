@@ -13,8 +13,8 @@ from shmlib.structures.scatter import Scatter
 # Curves are tabulated once, so that a prediction costs an interpolation however many are asked for.
 GRID = np.linspace(-60.0, 90.0, 1501)
 KNEES = np.arange(-5.0, 5.01, 0.25)
-MIN_ROWS = 50
-MIN_SPAN = 5.0
+FEWEST_ROWS = 50
+LEAST_SPAN = 5.0  # K
 BINS = 48
 
 
@@ -50,10 +50,10 @@ class TemperatureGP:
             raise ValueError("A record is indexed by time and has f1, f2, ...; see read_record.")
         rows = healthy[self.modes_].assign(temperature=_temperature(healthy)).dropna().sort_index()
         temperature, frequencies = rows["temperature"].to_numpy(), rows[self.modes_].to_numpy()
-        if rows.index.nunique() < MIN_ROWS or np.ptp(temperature) < MIN_SPAN:
+        if rows.index.nunique() < FEWEST_ROWS or np.ptp(temperature) < LEAST_SPAN:
             raise ValueError(
-                f"A temperature model needs {MIN_ROWS} complete readings that span {MIN_SPAN:g} K; "
-                f"these {len(rows)} do not. Supply a longer record."
+                f"A temperature model needs {FEWEST_ROWS} complete readings that span "
+                f"{LEAST_SPAN:g} K; these {len(rows)} do not. Supply a longer record."
             )
         self.range_ = (float(temperature.min()), float(temperature.max()))
         centres, means, errors = _bin(rows, self.modes_)

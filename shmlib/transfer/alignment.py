@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from shmlib.detectors.base import Rows, as_matrix
+from shmlib.detectors.base import Rows, as_fitted, as_matrix
 from shmlib.records import modes
 
 DOMAINS = ("source", "target")
@@ -38,14 +38,8 @@ class Adaptation(BaseEstimator, ABC):
         check_is_fitted(self, msg="%(name)s is not fitted; call fit(source, target) first")
         if domain not in DOMAINS:
             raise ValueError(f"domain must be 'source' or 'target', not {domain!r}")
-        matrix = as_matrix(rows, self.modes_)
-        if matrix.shape[1] != self.n_features_in_:
-            raise ValueError(
-                f"the map was fitted on {self.n_features_in_} modes, but these rows have "
-                f"{matrix.shape[1]}; give the same modes, one in each column"
-            )
         centre, stretch = self.maps_[domain]
-        return (matrix - centre) @ stretch
+        return (as_fitted(rows, self.modes_, self.n_features_in_) - centre) @ stretch
 
     @abstractmethod
     def _affine_map(self, healthy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

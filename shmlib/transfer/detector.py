@@ -24,7 +24,7 @@ class TransferDetector(BaseEstimator):
         detector: By default the transfer paper's: a Gaussian mixture at 5% significance.
         train_on: Whose mapped rows the detector learns: "source", as in the paper, "both", or
             "target", which borrows nothing but the map.
-        warn: Raise a :class:`NegativeTransferWarning` for what :func:`check_transfer` finds.
+        warn: Issue a :class:`NegativeTransferWarning` for what :func:`check_transfer` finds.
 
     Attributes:
         adaptation\\_: The fitted map.
