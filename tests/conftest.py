@@ -7,6 +7,8 @@ import pytest
 from shmlib.cli import main
 
 matplotlib.use("Agg")
+# The test processes, which inherit this, already share the cores.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 MEASURED = os.environ.get("SHMLIB_DATA", "")
 
 

@@ -10,7 +10,7 @@ import pytest
 import yaml
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from shmlib.book import chapters
+from shmlib.book import chapters, prose
 from shmlib.book.build import build
 from shmlib.bundled import ROOT
 
@@ -20,9 +20,9 @@ PARAMETERS = (
 QUOTE = "from myst_nb import glue\nglue('rows', 2 * rows, False)\nglue('label', label, False)"
 
 
-def write_chapter(path, code=QUOTE, prose="Twice is {glue:text}`rows`."):
+def write_chapter(path, code=QUOTE, text="Twice is {glue:text}`rows`."):
     cells = [
-        new_markdown_cell(f"# Tiny\n\n{prose}"),
+        new_markdown_cell(f"# Tiny\n\n{text}"),
         new_code_cell(PARAMETERS, metadata={"tags": ["parameters"]}),
         new_code_cell(code),
     ]
@@ -75,6 +75,7 @@ def test_parameters_arrive_with_their_type_and_text_stays_text(run_cli, tiny, tm
     out = tmp_path / "out.ipynb"
     assert run_cli("run", tiny, "-p", "rows", "21", "-p", "label", text, "--out", out)[0] == 0
     assert chapters.results(out) == {"rows": 42, "label": text}
+    assert "Twice is 42." in nbformat.read(out, as_version=4).cells[0].source
 
 
 @pytest.mark.book
@@ -97,13 +98,22 @@ def test_build_replaces_the_earlier_site_and_nothing_else(tiny, tmp_path):
 @pytest.mark.book
 @pytest.mark.parametrize(
     ("fault", "message"),
-    [({"code": "1 / 0"}, "tiny.*ZeroDivisionError"), ({"prose": "[a](b.md)"}, "tiny.*WARNING")],
+    [({"code": "1 / 0"}, "tiny.*ZeroDivisionError"), ({"text": "[a](b.md)"}, "tiny.*WARNING")],
 )
 def test_a_failing_cell_or_a_warning_fails_the_build(tiny, tmp_path, fault, message):
     write_chapter(tiny, **fault)
     with pytest.raises(chapters.ChapterFailed, match=message):
         build(tmp_path / "site", source=tiny.parents[1])
     assert not (tmp_path / "site").exists()
+
+
+def test_prose_for_jupyter_has_numbers_folded_solutions_and_no_users_markup():
+    source = "{glue:text}`rate:.1%` {glue:text}`name`\n"
+    source += "````{admonition} Solution\n:class: dropdown\n```python\nx\n```\n````"
+    assert prose.plain(source, {"rate": 0.0123, "name": "<b>"}) == (
+        "1.2% &#60;b&#62;\n"
+        "<details><summary><b>Solution</b></summary>\n\n```python\nx\n```\n\n</details>"
+    )
 
 
 def test_build_refuses_a_folder_of_other_files(run_cli, tmp_path):
@@ -120,10 +130,10 @@ def test_help_loads_no_numerical_library():
 def test_chapter_keeps_the_rules(name):
     path = chapters.find(name)
     cells = nbformat.read(path, as_version=4).cells
-    prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+    text = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
     assert not any(cell.get("outputs") for cell in cells)
     assert any("page.begin(" in cell.source for cell in cells)
-    assert len(re.findall(r"\{admonition\} Solution\n:class: dropdown", prose)) in (2, 3)
+    assert len(re.findall(r"\{admonition\} Solution\n:class: dropdown", text)) in (2, 3)
 
     declared = chapters.parameters(path).values()
     assert declared

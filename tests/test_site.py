@@ -11,7 +11,7 @@ from bs4 import BeautifulSoup
 from shmlib.book.build import build
 from shmlib.bundled import ROOT
 
-pytestmark = [pytest.mark.book, pytest.mark.xdist_group("site")]
+pytestmark = pytest.mark.book
 
 
 @pytest.fixture(scope="module")

@@ -80,7 +80,7 @@ def _execute(notebook: Path, out: Path) -> float:
     # One thread each: the chapters already share the cores.
     threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
     run = subprocess.run(
-        [sys.executable, "-m", "shmlib", "run", notebook, "--out", out],
+        [sys.executable, "-m", "shmlib", "run", notebook, "--markup", "--out", out],
         env=os.environ | threads,
         capture_output=True,
         text=True,

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from shmlib.book import prose
 from shmlib.bundled import ROOT
 from shmlib.files import atomic
 
@@ -86,7 +87,12 @@ def checked(notebook: Path, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def execute(
-    chapter: str | Path, out: str | Path, given: Mapping[str, Any] = {}, *, progress: bool = False
+    chapter: str | Path,
+    out: str | Path,
+    given: Mapping[str, Any] = {},
+    *,
+    markup: bool = False,
+    progress: bool = False,
 ) -> None:
     """Run a chapter with papermill. ``out`` is written only if every cell succeeds.
 
@@ -94,6 +100,7 @@ def execute(
         chapter: A chapter's name or a notebook's path.
         out: Where the executed notebook goes.
         given: Values for its parameters. Relative paths start from the current folder.
+        markup: Keep the book's markup in the prose, instead of filling in this run's numbers.
         progress: Whether to show a progress bar.
     """
     notebook = find(chapter)
@@ -120,18 +127,28 @@ def execute(
             ) from error
         # It holds this computer's paths, and the notebook may be published.
         del executed.metadata["papermill"]
+        quoted = _quoted(executed.cells)
+        for cell in executed.cells:
+            if cell.cell_type == "markdown" and not markup:
+                cell.source = prose.plain(cell.source, quoted)
         temporary.write_text(json.dumps(executed, indent=1), encoding="utf-8")
 
 
 def results(executed: str | Path) -> dict[str, Any]:
     """The numbers and words that an executed chapter quotes in its prose, by name."""
+    return _quoted(_cells(Path(executed)))
+
+
+def _quoted(cells: list[dict[str, Any]]) -> dict[str, Any]:
     found = {}
-    for cell in _cells(Path(executed)):
+    for cell in cells:
         for output in cell.get("outputs", []):
             if _QUOTED in output.get("data", {}):
                 text = "".join(output["data"][_QUOTED])
                 try:
-                    value = float(text) if text in ("nan", "inf") else ast.literal_eval(text)
+                    value = (
+                        float(text) if text in ("nan", "inf", "-inf") else ast.literal_eval(text)
+                    )
                 except (ValueError, SyntaxError):
                     value = text
                 found[output["metadata"]["scrapbook"]["name"]] = value

@@ -30,6 +30,11 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         "--out", type=Path, metavar="FILE.ipynb", help="default: _build/runs/CHAPTER.ipynb"
     )
     parser.add_argument("--list", action="store_true", help="only list the parameters")
+    parser.add_argument(
+        "--markup",
+        action="store_true",
+        help="keep the book's markup in the prose, for Jupyter Book",
+    )
     parser.set_defaults(run=run)
 
 
@@ -46,6 +51,6 @@ def run(args: argparse.Namespace) -> int:
     for name, kind, default, meaning in chapters.parameters(notebook).values():
         print(f"  {name}: {kind} = {values.get(name, default)!r}  # {meaning}", flush=True)
     if not args.list:
-        chapters.execute(notebook, out, values, progress=sys.stderr.isatty())
+        chapters.execute(notebook, out, values, markup=args.markup, progress=sys.stderr.isatty())
         print(f"Wrote {out}")
     return 0
