@@ -47,6 +47,14 @@ def test_internal_links_lead_somewhere_and_nothing_loads_from_outside(pages):
     assert not faults
 
 
+def test_every_name_in_the_map_of_the_papers_links_to_the_api(site, pages):
+    soup = pages.get(site / "book" / "reference" / "papers.html")
+    if soup is None:
+        pytest.skip("needs the whole book: set SHMLIB_SITE")
+    assert soup.select("a > code.xref")
+    assert not soup.select(":not(a) > code.xref")
+
+
 def test_site_holds_no_data_file_and_no_assignment(site):
     files = [path.relative_to(site) for path in site.rglob("*") if path.is_file()]
     assert not [path for path in files if path.suffix in {".csv", ".mat", ".nc"}]

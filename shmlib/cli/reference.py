@@ -31,7 +31,7 @@ class Commands(SphinxDirective):
     def run(self) -> list[nodes.Node]:
         lines = []
         for name, parser in cli.parsers().items():
-            parser.formatter_class = lambda prog: argparse.HelpFormatter(prog, width=84)
+            parser.formatter_class = lambda prog: argparse.HelpFormatter(prog, width=76)
             lines += ["", f"## shmlib {name}", "", "```text", parser.format_help(), "```"]
         return self.parse_text_to_nodes("\n".join(lines), allow_section_headings=True)
 
