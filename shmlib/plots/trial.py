@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-ERRORS = {"false_alarms": "False alarms (%)", "missed": "Missed (%)"}
+ERRORS = {"false_alarms": "False alarms (%)", "missed": "Misses (%)"}
 TICKS = [0, 1, 3, 10, 30, 100]
 
 
