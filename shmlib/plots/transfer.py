@@ -59,8 +59,8 @@ def plane(ax: Axes, route: TransferDetector, groups: Groups, *, title: str, labe
     ax.margins(0.18)
     x, y = np.meshgrid(np.linspace(*ax.get_xlim(), 150), np.linspace(*ax.get_ylim(), 150))
     index = route.detector_.damage_index(np.column_stack([x.ravel(), y.ravel()])).reshape(x.shape)
-    ax.contour(x, y, index, [route.threshold_], colors=COLOURS["threshold"], zorder=3)
-    ax.plot([], [], color=COLOURS["threshold"], label="boundary")
+    ax.contour(x, y, index, [route.threshold_], colors=COLOURS["threshold"], linewidths=1, zorder=3)
+    ax.plot([], [], color=COLOURS["threshold"], lw=1, label="boundary")
     ax.set(title=title, xlabel=label.format(1), ylabel=label.format(2))
 
 
@@ -72,9 +72,10 @@ def both_spaces(route: TransferDetector, groups: Groups) -> Figure:
     for name, rows in groups.items():
         original.plot(*rows[modes(rows)[:3]].to_numpy().T, **_style(name, total))
     original.set(xlabel="f1 (Hz)", ylabel="f2 (Hz)", zlabel="f3 (Hz)")
-    original.zaxis.labelpad = 9
+    for axis in (original.xaxis, original.yaxis, original.zaxis):
+        axis.labelpad = 9
     original.set_box_aspect(None, zoom=0.82)
-    original.locator_params(nbins=4)
+    original.locator_params(nbins=3)
     latent = figure.add_subplot(122)
     plane(latent, route, groups, title="Latent space", label="Latent feature {}")
     legend_above(figure, latent)
@@ -111,5 +112,5 @@ def curves(panels: Mapping[str, pd.DataFrame], *, xlabel: str) -> Figure:
         ax.set(title=title, xlabel=xlabel)
         ax.set_xticks(range(len(table)), [f"{value:g}" for value in table.index])
         ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return figure
