@@ -9,6 +9,7 @@ from scipy.stats import norm
 
 from shmlib.evaluation import futures, upkeep
 from shmlib.plots.explorer import explorer
+from shmlib.plots.futures import error_table
 
 STATES = {"healthy": 0, "slight": 1, "severe": 10}
 
@@ -152,3 +153,9 @@ def test_the_explorer_follows_its_menus_offline(errors):
         shown = frame.evaluate(line)
     chosen = errors.sel(model="B", scenario="hot", detector="strict", state="healthy")
     np.testing.assert_allclose(shown, chosen, atol=1e-4)
+
+
+def test_a_table_of_errors_names_its_errors_and_scenarios():
+    rows = pd.MultiIndex.from_tuples([("Monitor", "ssp585")], names=["detector", "scenario"])
+    table = error_table(pd.DataFrame({"healthy": 0.01, "crack": 0.5}, rows))
+    assert table.loc["Monitor", "SSP585"].to_dict() == {"False alarms": 0.01, "Misses, crack": 0.5}

@@ -21,7 +21,7 @@ def scenario_bands(panels: Mapping[str, xr.DataArray], *, ylabel: str) -> Figure
     for ax, (title, values) in zip(axes.flat, panels.items(), strict=True):
         for scenario in values.indexes["scenario"]:
             runs, colour = values.sel(scenario=scenario).to_pandas(), SCENARIO_COLOURS[scenario]
-            ax.plot(runs.mean(), color=colour, label=scenario)
+            ax.plot(runs.mean(), color=colour, label=scenario.upper())
             ax.fill_between(runs.columns, runs.min(), runs.max(), color=colour, alpha=0.13, lw=0)
         ax.set(title=title, xlabel="Year")
     axes[0, 0].set_ylabel(ylabel)
@@ -44,7 +44,8 @@ def extremes(table: pd.DataFrame) -> Figure:
         x = pd.Series(np.arange(len(rows)) + 2 * year, rows.index)
         for scenario, part in rows.groupby("scenario"):
             bars = x[part.index], part["least"], part["most"]
-            ax.vlines(*bars, SCENARIO_COLOURS[scenario], lw=4, capstyle="round", label=scenario)
+            name = str(scenario)
+            ax.vlines(*bars, SCENARIO_COLOURS[name], lw=4, capstyle="round", label=name.upper())
         ax.plot(x, rows["published"], ".", color=BLACK, ms=5, label="the paper")
         ax.set_xticks(x.groupby(year).mean(), years)
         ax.set(title=f"{station}, {extreme} {variable}", ylabel=UNITS[variable])

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 from bokeh.embed import file_html
 from bokeh.layouts import column, row
-from bokeh.models import ColumnDataSource, CustomJS, DataRange1d, NumeralTickFormatter
+from bokeh.models import BasicTicker, ColumnDataSource, CustomJS, DataRange1d, NumeralTickFormatter
 from bokeh.models.widgets.inputs import Select
 from bokeh.plotting import figure
 from bokeh.resources import INLINE
@@ -34,6 +34,7 @@ def explorer(errors: Mapping[str, xr.DataArray]) -> str:
         list(labelled.values()), pd.Index(list(labelled), name="structure"), join="outer"
     )
     cube = xr.concat([cube.mean("model").expand_dims(model=[MEAN]), cube], "model")
+    cube["scenario"] = [name.upper() for name in cube.indexes["scenario"]]
     states = list(cube.indexes["state"])
     table = cube.round(4).to_series().unstack("state")
     rates = {
@@ -76,6 +77,8 @@ def explorer(errors: Mapping[str, xr.DataArray]) -> str:
         chart.scatter("decade", state, source=source, color=colour, size=7)
         chart.y_range = DataRange1d(start=0, default_span=0.02)
         chart.yaxis.formatter = NumeralTickFormatter(format="0.0%")
+        chart.yaxis.ticker = BasicTicker(desired_num_ticks=4, num_minor_ticks=0)
+        chart.xaxis.minor_tick_line_color = None
         charts.append(chart)
     charts[-1].xaxis.axis_label = "Decade"
     rows = [row(pair, sizing_mode="stretch_width") for pair in (menus[:2], menus[2:])]

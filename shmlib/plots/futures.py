@@ -20,6 +20,13 @@ def error_name(state: str) -> str:
     return "False alarms" if state == "healthy" else f"Misses, {state}"
 
 
+def error_table(rates: pd.DataFrame) -> pd.DataFrame:
+    """Rates with a column for each state, headed for a reader: errors by name, and SSP585."""
+    scenarios = {name: name.upper() for name in SCENARIO_COLOURS}
+    named = rates.rename(index=scenarios, columns=error_name)
+    return named.rename_axis(index=[None] * rates.index.nlevels, columns=None)
+
+
 def projection(
     records: Mapping[str, pd.DataFrame], mode: str, *, years: Sequence[int], today: pd.DataFrame
 ) -> Figure:
@@ -32,8 +39,8 @@ def projection(
             rows = record if name == "all" else record[record.index.year == int(name)]
             x = rows.index if name == "all" else rows.index.day_of_year
             size, colour = 1 if name == "all" else 3, SCENARIO_COLOURS.get(scenario)
-            ax.plot(x, rows[mode], ".", ms=size, alpha=0.5, color=colour, label=scenario)
-        for limit, label in [(today[mode].min(), "range fitted on"), (today[mode].max(), None)]:
+            ax.plot(x, rows[mode], ".", ms=size, alpha=0.5, color=colour, label=scenario.upper())
+        for limit, label in [(today[mode].min(), "range of the record"), (today[mode].max(), None)]:
             ax.axhline(limit, color=BLACK, ls="--", lw=1, label=label)
         if name != "all":
             ax.set(title=name, xlabel="Day of the year")
@@ -83,7 +90,7 @@ def by_decade(errors: xr.DataArray) -> Figure:
         for scenario in errors.indexes["scenario"]:
             at = {"detector": detectors[row], "state": states[column], "scenario": scenario}
             colour = SCENARIO_COLOURS.get(scenario)
-            ax.plot(errors["decade"], mean.sel(at), color=colour, label=scenario)
+            ax.plot(errors["decade"], mean.sel(at), color=colour, label=scenario.upper())
             ax.fill_between(errors["decade"], *spread.sel(at), color=colour, alpha=0.15, lw=0)
         ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
         ax.set_xticks(errors["decade"][::4])
