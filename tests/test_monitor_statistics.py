@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from shmlib import Monitor
 from shmlib.monitor.curve import fit_curve
 from shmlib.monitor.evidence import TAILS, surprise, weigh
 from shmlib.monitor.window import pool, shared_variance
+from shmlib.structures.simulated import simulate_record
 
 COVARIANCE = 0.09 * np.array([[1, 0.6, 0.3], [0.6, 1, 0.5], [0.3, 0.5, 1]])
 
@@ -26,7 +28,7 @@ def readings(seed, rows=8000):
 @pytest.fixture(scope="module")
 def curve():
     temperature, values = readings(0)
-    return fit_curve(temperature, 0 * temperature, values, days=300, without="")
+    return fit_curve(temperature, 0 * temperature, values, latent=False, days=300, without="")
 
 
 def test_curve_recovers_a_bend_and_extrapolates_the_warm_slope(curve):
@@ -62,3 +64,11 @@ def test_pooled_evidence_has_unit_variance_under_wander():
     wander = shared_variance(drops, 12)
     assert wander == pytest.approx(0.3, abs=0.05)
     assert np.nanstd(4 * pool(drops, wander, 12, 4), axis=0) == pytest.approx(1, abs=0.06)
+
+
+@pytest.mark.parametrize("seed", [100, 101, 102, 103])
+def test_a_passing_dip_in_the_healthy_summer_does_not_hide_later_damage(seed):
+    record = simulate_record(rows=2920, wander=0.1, seed=seed).drop(columns="temperature")
+    record.loc["2021-07-20":"2021-07-27", "f2"] *= 0.98
+    later = record[1460:].assign(f2=lambda rows: 0.95 * rows["f2"])
+    assert Monitor().fit(record[:1460]).assess(later)["alarm"].mean() > 0.99

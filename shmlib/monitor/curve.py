@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 Array = NDArray[np.float64]
 
 MOST_BENDS = 4
+STRAIGHT_END = 0.25  # the softest share of latent states, among which the curve may not bend
 BEND_PRICE = 0.3  # of the BIC penalty, which is too strict when a whole day counts as one reading
 MOST_ROWS = 20_000  # more rows than this no longer improve a curve with so few coefficients
 WILD = 5.0  # a value this many standard deviations off the curve is a fault, not noise
@@ -67,13 +68,16 @@ def row_slices(rows: int, modes: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, max(rows, 1), size)]
 
 
-def fit_curve(state: Array, humidity: Array, values: Array, *, days: int, without: str) -> Curve:
+def fit_curve(
+    state: Array, humidity: Array, values: Array, *, latent: bool, days: int, without: str
+) -> Curve:
     """Fit the curve to healthy readings.
 
     Args:
         state: State of each reading, shape (rows,).
         humidity: Centred humidity, shape (rows,); zeros if there is none.
         values: Log frequencies, shape (rows, modes), NaN where missing.
+        latent: Whether the state was inferred from the frequencies, and not measured.
         days: Number of days with readings. Readings of one day are too alike to count separately
             as evidence for a bend.
         without: An ingredient to leave out, as in :class:`shmlib.Monitor`.
@@ -86,6 +90,10 @@ def fit_curve(state: Array, humidity: Array, values: Array, *, days: int, withou
     inner = np.unique(np.r_[quantiles, np.linspace(state[0], state[-1], 13)].round(9))
     places = np.searchsorted(state, inner - 1e-6 * spread)  # whichever way a tie was rounded
     bends = inner[(places >= 8) & (places <= len(state) - 8)]
+    if latent:
+        # The softest latent states are those of the lowest readings. A bend there would follow any
+        # passing dip, and its continuation would then take damage of that shape for warm weather.
+        bends = bends[bends >= np.quantile(state, STRAIGHT_END)]
     half = max(len(state) // 20, 30 + 5 * values.shape[1])
     half = len(state) if without == "local noise" else half
     neighbours = [slice(max(place - half, 0), place + half) for place in places]

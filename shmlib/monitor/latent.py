@@ -15,6 +15,8 @@ def latent_state(values: Array, *, days: int, without: str) -> Array:
     """
     smooth = pd.DataFrame(values).rolling(3, center=True, min_periods=1).median()
     scaled = smooth / (smooth.quantile(0.9) - smooth.quantile(0.1)).clip(lower=1e-6)
+    # Beside a gap the median lets a wild value through, and one far out would tilt the whole curve.
+    scaled = scaled.clip(lower=scaled.quantile(0.05) - 0.25, axis=1)
     ranks = (scaled.rank(pct=True) - 0.5).fillna(0).to_numpy()
     loadings = np.linalg.eigh(ranks.T @ ranks)[1][:, -1]
     loadings *= np.copysign(1, loadings.sum())
@@ -22,7 +24,9 @@ def latent_state(values: Array, *, days: int, without: str) -> Array:
         scaled.fillna(0).to_numpy() @ loadings / (scaled.notna().to_numpy() @ loadings**2 + 1e-9)
     )
     for _ in range(2):
-        curve = fit_curve(state, np.zeros_like(state), values, days=days, without=without)
+        curve = fit_curve(
+            state, np.zeros_like(state), values, latent=True, days=days, without=without
+        )
         parts = (smooth.iloc[chunk].to_numpy() for chunk in row_slices(*values.shape))
         state = np.concatenate([infer_state(curve, part, reach=1) for part in parts])
     return state

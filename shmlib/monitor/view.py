@@ -74,7 +74,8 @@ def fit_view(
     reach = float(np.interp(time.month.nunique(), [6, 12], [3, 1]))
 
     def fit(rows: NDArray[np.bool_]) -> Curve:
-        return fit_curve(state[rows], humidity[rows], values[rows], days=days, without=without)
+        data = state[rows], humidity[rows], values[rows]
+        return fit_curve(*data, latent=not sensors[0], days=days, without=without)
 
     block = np.arange(len(values)) * BLOCKS // len(values)
     curve, parts = fit(block >= 0), []
