@@ -13,10 +13,26 @@ from scipy.spatial.distance import cdist
 from shmlib.detectors.base import Rows, as_matrix, chunks
 from shmlib.transfer.alignment import Standardisation
 
+
+# Both kernels work in place, since fresh arrays cost as much as the arithmetic.
+def _gaussian(a: np.ndarray, b: np.ndarray, width: float) -> np.ndarray:
+    kernel = cdist(a, b, "sqeuclidean")
+    kernel /= -2 * width**2
+    return np.exp(kernel, out=kernel)
+
+
+def _linear_plus_exponential(a: np.ndarray, b: np.ndarray, width: float) -> np.ndarray:
+    kernel = cdist(a, b)
+    kernel /= -width
+    np.exp(kernel, out=kernel)
+    kernel += a @ b.T
+    return kernel
+
+
 KERNELS: dict[str, Callable[[np.ndarray, np.ndarray, float], np.ndarray]] = {
     "linear": lambda a, b, width: a @ b.T,
-    "gaussian": lambda a, b, width: np.exp(cdist(a, b, "sqeuclidean") / (-2 * width**2)),
-    "linear+exponential": lambda a, b, width: a @ b.T + np.exp(cdist(a, b) / -width),
+    "gaussian": _gaussian,
+    "linear+exponential": _linear_plus_exponential,
 }
 NEGLIGIBLE = 1e-12  # eigenvalues this far below the largest are rounding error
 MOST_LANDMARKS = 5000
