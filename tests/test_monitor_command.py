@@ -286,7 +286,7 @@ def test_an_alarm_from_swapped_modes_says_so(whole):
 def test_a_noisier_record_reveals_less():
     quiet, noisy = (simulate_record(modes=2, rows=400, noise=noise) for noise in (0.1, 1.0))
     assert sensitivity.can_rehearse(quiet) and not sensitivity.can_rehearse(quiet[:100])
-    assert (sensitivity.rehearse(quiet)[0] < sensitivity.rehearse(noisy)[0]).all()
+    assert (sensitivity.rehearse_monitor(quiet)[0] < sensitivity.rehearse_monitor(noisy)[0]).all()
 
 
 def test_the_report_is_one_plain_page_and_names_stay_text(run_cli, tmp_path):

@@ -23,7 +23,13 @@ def test_users_text_stays_text(shown):
     page.table(frame, caption=MARKUP, origin=frame)
     page.figure(plt.figure(), caption=MARKUP, alt=MARKUP, origin=frame)
     page.finding(
-        "a", claim=MARKUP, published=MARKUP, ours=MARKUP, verdict="reproduced", origin=frame
+        "a",
+        claim=MARKUP,
+        published=MARKUP,
+        ours=MARKUP,
+        rule=MARKUP,
+        verdict="reproduced",
+        origin=frame,
     )
     assert len(shown) == 4
     assert all("&lt;b" in html and "<b " not in html for html in shown)

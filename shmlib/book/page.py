@@ -116,7 +116,7 @@ def quote(**values: Any) -> None:
 
 
 def finding(
-    name: str, *, claim: str, published: str, ours: str, rule: str = "", verdict: str, origin: Any
+    name: str, *, claim: str, published: str, ours: str, rule: str, verdict: str, origin: Any
 ) -> None:
     """Show one claim of a paper beside this run's result.
 

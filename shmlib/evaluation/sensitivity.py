@@ -17,7 +17,7 @@ def can_rehearse(healthy: pd.DataFrame) -> bool:
     return values.count().max() >= FEWEST_HEALTHY and fitted.count().min() >= WINDOW
 
 
-def rehearse(healthy: pd.DataFrame) -> tuple[pd.Series, float]:
+def rehearse_monitor(healthy: pd.DataFrame) -> tuple[pd.Series, float]:
     """Fit a monitor on the earlier healthy readings, and inject damage into the rest.
 
     Args:
