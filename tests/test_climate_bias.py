@@ -106,8 +106,7 @@ def test_bad_input_names_its_remedy():
         correct_bias(good, good.to_numpy(), good)
 
 
-def test_both_methods_agree_with_xsdba(monkeypatch):
-    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")  # compiling takes far longer than running
+def test_both_methods_agree_with_xsdba():
     xsdba = pytest.importorskip("xsdba")
     rng = np.random.default_rng(1)
     observed, modelled, projected = (
