@@ -22,6 +22,8 @@ sphinx:
     - shmlib.cli.reference
   config:
     nb_execution_raise_on_error: true
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
     myst_heading_anchors: 3
     html_static_path: [book/_static]
     html_css_files: [book.css]

@@ -98,6 +98,8 @@ def table(
         form = formats.get(column) if isinstance(formats, Mapping) else formats
         cells.isetitem(position, [_cell(value, form) for value in cells.iloc[:, position]])
     numbered = isinstance(frame.index, pd.RangeIndex) and frame.index.name is None
+    if cells.index.nlevels == cells.columns.nlevels == 1 and cells.index.name:
+        cells = cells.rename_axis(index=None, columns=cells.index.name)  # one row of headings
     with pd.option_context("display.max_colwidth", None):
         body = cells.to_html(index=not numbered, border=0)
     label = "" if origin is None else _label(origin)
