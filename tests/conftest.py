@@ -9,8 +9,6 @@ from shmlib.cli import main
 matplotlib.use("Agg")
 # The test processes, which inherit this, already share the cores.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-# Compiling xsdba takes far longer than running it. Numba reads this when it is first imported.
-os.environ["NUMBA_DISABLE_JIT"] = "1"
 MEASURED = os.environ.get("SHMLIB_DATA", "")
 
 
