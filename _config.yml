@@ -26,6 +26,8 @@ sphinx:
     nb_code_prompt_hide: Hide the code
     myst_heading_anchors: 3
     html_static_path: [book/_static]
+    html_use_index: false
+    html_domain_indices: false
     html_css_files: [book.css]
     autodoc_member_order: bysource
     autodoc_typehints: none
