@@ -9,7 +9,7 @@ exclude_patterns: [.venv, .venv/**, _build, tests, shmlib, notebooks/assignments
 execute:
   execute_notebooks: force
   timeout: 900
-  stderr_output: warn
+  stderr_output: remove  # a newer library's warning must not stop a reader's build; a test finds ours
 
 parse:
   myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]

@@ -65,6 +65,13 @@ def test_site_holds_no_data_file_and_no_assignment(site):
         assert not any(private in text for text in notebooks)
 
 
+def test_no_chapter_printed_a_warning(site):
+    notebooks = site.glob("_sources/notebooks/*.ipynb")
+    noisy = {path.stem: '"name": "stderr"' in path.read_text("utf-8") for path in notebooks}
+    assert noisy
+    assert not any(noisy.values()), noisy
+
+
 def test_pages_render_offline_in_a_browser(site, pages):
     chromium = shutil.which("chromium") or shutil.which("google-chrome")
     if not chromium:
