@@ -76,7 +76,7 @@ def explorer(errors: Mapping[str, xr.DataArray]) -> str:
         chart.line("decade", state, source=source, color=colour, line_width=2)
         chart.scatter("decade", state, source=source, color=colour, size=7)
         chart.y_range = DataRange1d(start=0, default_span=0.02)
-        chart.yaxis.formatter = NumeralTickFormatter(format="0.0%")
+        chart.yaxis.formatter = NumeralTickFormatter(format="0.[000]%")
         chart.yaxis.ticker = BasicTicker(desired_num_ticks=4, num_minor_ticks=0)
         chart.xaxis.minor_tick_line_color = None
         charts.append(chart)
