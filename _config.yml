@@ -2,7 +2,7 @@ title: Damage detection in a changing climate
 author: The shmlib contributors
 copyright: "2027"
 only_build_toc_files: true
-exclude_patterns: [.venv, .venv/**, _build, tests, shmlib, notebooks/assignments]
+exclude_patterns: [".*", ".*/**", _build, tests, shmlib, notebooks/assignments]  # .venv above all
 
 # For `jupyter-book build .`; `shmlib book` executes the chapters itself, in parallel.
 # The execution cache is not used, because it does not notice changes to shmlib.
