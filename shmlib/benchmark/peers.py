@@ -11,7 +11,7 @@ from sklearn.decomposition import KernelPCA
 from sklearn.metrics.pairwise import rbf_kernel
 
 from shmlib.detectors import DomainAdaptiveGPLVM
-from shmlib.detectors.gplvm.sparse import blocks
+from shmlib.detectors.slices import blocks
 from shmlib.transfer import JointDistributionAdaptation
 from shmlib.transfer.jda import KERNELS
 

@@ -127,10 +127,11 @@ def execute(
             ) from error
         # It holds this computer's paths, and the notebook may be published.
         del executed.metadata["papermill"]
-        quoted = _quoted(executed.cells)
-        for cell in executed.cells:
-            if cell.cell_type == "markdown" and not markup:
-                cell.source = prose.plain(cell.source, quoted)
+        if not markup:
+            quoted = _quoted(executed.cells)
+            for cell in executed.cells:
+                if cell.cell_type == "markdown":
+                    cell.source = prose.plain(cell.source, quoted)
         temporary.write_text(json.dumps(executed, indent=1), encoding="utf-8")
 
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from shmlib.detectors.slices import blocks
 from shmlib.detectors.thresholds import check_alpha
 from shmlib.records import modes
 
@@ -110,4 +111,4 @@ def as_fitted(rows: Rows, names: list[str] | None, count: int) -> np.ndarray:
 
 def chunks(rows: np.ndarray) -> Iterator[np.ndarray]:
     """Successive slices of ``rows``, so that working memory does not grow with their number."""
-    return (rows[start : start + CHUNK_ROWS] for start in range(0, len(rows), CHUNK_ROWS))
+    return (rows[block] for block in blocks(len(rows), CHUNK_ROWS))

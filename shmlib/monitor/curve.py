@@ -10,6 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from shmlib.detectors.slices import blocks
+
 Array = NDArray[np.float64]
 
 MOST_BENDS = 4
@@ -64,8 +66,7 @@ class Curve:
 
 def row_slices(rows: int, modes: int) -> list[slice]:
     """Slices of so few rows that comparing them with a curve takes some tens of megabytes."""
-    size = 2**21 // (modes**2 + 100)
-    return [slice(start, start + size) for start in range(0, max(rows, 1), size)]
+    return blocks(max(rows, 1), 2**21 // (modes**2 + 100))
 
 
 def fit_curve(

@@ -3,9 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from shmlib.detectors.base import CHUNK_ROWS
 from shmlib.detectors.gplvm.search import Search, negative_log_posterior
-from shmlib.detectors.gplvm.sparse import Posterior, blocks
+from shmlib.detectors.gplvm.sparse import Posterior
 from shmlib.detectors.gplvm.table import SplineTable
+from shmlib.detectors.slices import blocks
 
 # Fewest and most table cells along an axis, for each latent dimension.
 CELLS = {1: (128, 2048), 2: (40, 128), 3: (20, 36)}
@@ -65,6 +67,6 @@ class Manifold:
     def locate(self, rows: np.ndarray) -> np.ndarray:
         """The most probable latent (n, dims) for each of the centred ``rows`` (n, modes)."""
         latents = np.empty((len(rows), self._dims))
-        for block in blocks(len(rows), 4096):
+        for block in blocks(len(rows), CHUNK_ROWS):
             latents[block] = self._search(rows[block]).T
         return latents

@@ -9,8 +9,8 @@ from itertools import product
 import numpy as np
 from scipy.spatial import KDTree
 
-from shmlib.detectors.gplvm.sparse import blocks
 from shmlib.detectors.gplvm.table import SplineTable
+from shmlib.detectors.slices import blocks
 
 PROBES = {1: 512, 2: 2048, 3: 8192}
 # Probes within this many nats of a row's best may lie in a deeper basin, however fine they are.

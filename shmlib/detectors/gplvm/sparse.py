@@ -9,6 +9,7 @@ from scipy.linalg import eigh, solve_triangular
 
 from shmlib.detectors.gplvm.kernels import Kernel
 from shmlib.detectors.gplvm.likelihood import JITTER
+from shmlib.detectors.slices import blocks
 
 # Points per block, few enough for their kernel values to stay in the processor's cache.
 BLOCK = 512
@@ -61,7 +62,7 @@ class Posterior:
         whiten = solve_triangular(factor[:, pivots], np.eye(len(pivots)))
 
         gram, moment = np.zeros_like(whiten), np.zeros((len(pivots), rows.shape[1]))
-        for block in blocks(len(inputs)):
+        for block in blocks(len(inputs), BLOCK):
             features = kernel(inputs[block], self._basis) @ whiten
             gram += features.T @ features
             moment += features.T @ rows[block]
@@ -74,17 +75,12 @@ class Posterior:
         """The mean (n, modes) and the variance (n,), noise included, at ``inputs`` (n, dims)."""
         mean = np.empty((len(inputs), self._mean_weights.shape[1]))
         variance = self.kernel.diagonal(inputs)
-        for block in blocks(len(inputs)):
+        for block in blocks(len(inputs), BLOCK):
             covariance = self.kernel(inputs[block], self._basis)
             mean[block] = covariance @ self._mean_weights
             explained = covariance @ self._variance_weights
             variance[block] -= np.einsum("nr,nr->n", explained, explained)
         return mean, np.maximum(variance, 0) + self.noise
-
-
-def blocks(count: int, size: int = BLOCK) -> list[slice]:
-    """Slices that cover ``count`` rows, ``size`` at a time."""
-    return [slice(start, start + size) for start in range(0, count, size)]
 
 
 def _noise(kernel: Kernel, inputs: np.ndarray) -> float:
