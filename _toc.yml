@@ -13,12 +13,14 @@ parts:
       - file: notebooks/z24_detection
       - file: notebooks/baselines
       - file: notebooks/monitor_design
+      - file: notebooks/other_structures
   - caption: A changing climate
     chapters:
       - file: notebooks/downscaling
       - file: notebooks/slab
       - file: notebooks/z24_future
       - file: notebooks/ensemble
+      - file: notebooks/measured_shift
   - caption: From bridge to bridge
     chapters:
       - file: notebooks/transfer_method
@@ -29,6 +31,9 @@ parts:
     chapters:
       - file: book/how-to/monitor
       - file: notebooks/own_structure
+      - file: notebooks/tracking
+      - file: book/how-to/accelerations
+      - file: book/how-to/compare
       - file: notebooks/own_climate
       - file: notebooks/own_transfer
       - file: book/how-to/rerun

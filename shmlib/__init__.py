@@ -7,11 +7,17 @@ if TYPE_CHECKING:
     from shmlib.monitor import Monitor
     from shmlib.records import read_record
 
-__all__ = ["Monitor", "read_record"]
+__all__ = ["Monitor", "compare", "read_record", "track_modes"]
+__version__ = "0.2.0"
 
-_HOMES = {"Monitor": "monitor", "read_record": "records"}
+_HOMES = {
+    "Monitor": "monitor",
+    "compare": "evaluation",
+    "read_record": "records",
+    "track_modes": "tracking",
+}
 _PACKAGES = {
-    *("records", "datasets", "structures", "climate"),
+    *("records", "tracking", "datasets", "structures", "climate"),
     *("detectors", "transfer", "monitor", "evaluation", "plots", "book"),
 }
 

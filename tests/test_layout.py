@@ -6,7 +6,7 @@ import pytest
 from shmlib.bundled import ROOT
 
 ORDER = [
-    *("bundled", "files", "records", "datasets", "structures", "climate"),
+    *("bundled", "files", "records", "tracking", "datasets", "structures", "climate"),
     *("detectors", "transfer", "monitor", "evaluation", "plots"),
     *("benchmark", "classroom", "book", "cli"),
 ]

@@ -5,7 +5,15 @@ A record is a frame indexed by ``time``, with ``f1``, ``f2``, ... in Hz and opti
 """
 
 from shmlib.records.reader import EXAMPLE, read_record
-from shmlib.records.record import WEATHER, inherited_origin, modes
+from shmlib.records.record import WEATHER, covariates, inherited_origin, modes
 from shmlib.records.tables import read_table
 
-__all__ = ["EXAMPLE", "WEATHER", "inherited_origin", "modes", "read_record", "read_table"]
+__all__ = [
+    "EXAMPLE",
+    "WEATHER",
+    "covariates",
+    "inherited_origin",
+    "modes",
+    "read_record",
+    "read_table",
+]

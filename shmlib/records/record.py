@@ -15,6 +15,15 @@ def modes(record: pd.DataFrame) -> list[str]:
     return sorted(names, key=lambda name: int(name[1:]))
 
 
+def covariates(record: pd.DataFrame) -> list[str]:
+    """Name the columns that may explain a record's frequencies.
+
+    They are ``temperature``, ``humidity`` and those listed in ``attrs["covariates"]``.
+    """
+    names = dict.fromkeys([*WEATHER, *record.attrs.get("covariates", [])])
+    return [name for name in names if name in record]
+
+
 def inherited_origin(*inputs: Any) -> dict[str, str]:
     """What to add to a result's ``attrs``: anything made from a simulated input is simulated."""
     simulated = any(data.attrs.get("origin") == "simulated" for data in inputs)
