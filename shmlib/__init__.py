@@ -4,14 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from shmlib.monitor import Monitor
+    from shmlib.detectors.monitor import Monitor
     from shmlib.records import read_record
 
 __all__ = ["Monitor", "compare", "read_record", "track_modes"]
 __version__ = "0.2.0"
 
 _HOMES = {
-    "Monitor": "monitor",
+    "Monitor": "detectors.monitor",
     "compare": "evaluation",
     "read_record": "records",
     "track_modes": "tracking",

@@ -6,8 +6,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from shmlib import Monitor, datasets
+from shmlib.detectors.monitor.monitor import INGREDIENTS
 from shmlib.evaluation import apply_drop
-from shmlib.monitor.monitor import INGREDIENTS
 from shmlib.structures.simulated import simulate_record
 
 MODES = ["f1", "f2", "f3", "f4"]

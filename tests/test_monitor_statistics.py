@@ -5,9 +5,9 @@ import pytest
 from scipy import stats
 
 from shmlib import Monitor
-from shmlib.monitor.curve import fit_curve
-from shmlib.monitor.evidence import TAILS, surprise, weigh
-from shmlib.monitor.window import pool, shared_variance
+from shmlib.detectors.monitor.curve import fit_curve
+from shmlib.detectors.monitor.evidence import TAILS, surprise, weigh
+from shmlib.detectors.monitor.window import pool, shared_variance
 from shmlib.structures.simulated import simulate_record
 
 COVARIANCE = 0.09 * np.array([[1, 0.6, 0.3], [0.6, 1, 0.5], [0.3, 0.5, 1]])

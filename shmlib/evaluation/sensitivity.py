@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from shmlib.detectors.monitor.monitor import Monitor
 from shmlib.evaluation.injection import WINDOW, smallest_detectable_drop
-from shmlib.monitor.monitor import Monitor
 from shmlib.records import modes
 
 FEWEST_HEALTHY = 3 * WINDOW

@@ -1,5 +1,5 @@
 """The detector recommended for practice, and what an engineer needs around it."""
 
-from shmlib.monitor.monitor import Monitor
+from shmlib.detectors.monitor.monitor import Monitor
 
 __all__ = ["Monitor"]

@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from shmlib.detectors.monitor.monitor import Monitor
+from shmlib.detectors.monitor.view import FEWEST_VALUES
 from shmlib.monitor import faults
-from shmlib.monitor.monitor import Monitor
-from shmlib.monitor.view import FEWEST_VALUES
 from shmlib.records import inherited_origin, modes
 from shmlib.records.wording import counted
 

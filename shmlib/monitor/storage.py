@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from shmlib.detectors.monitor.monitor import Monitor
 from shmlib.files import atomic
 from shmlib.monitor.logbook import Logbook
-from shmlib.monitor.monitor import Monitor
 
 FORMAT = "shmlib monitor"
 FORMAT_VERSION = 1

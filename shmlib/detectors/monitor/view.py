@@ -7,10 +7,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from shmlib.monitor.curve import WILD, Array, Curve, fit_curve, row_slices
-from shmlib.monitor.evidence import Evidence, surprise, weigh
-from shmlib.monitor.latent import latent_state
-from shmlib.monitor.window import pool, shared_variance
+from shmlib.detectors.monitor.curve import WILD, Array, Curve, fit_curve, row_slices
+from shmlib.detectors.monitor.evidence import Evidence, surprise, weigh
+from shmlib.detectors.monitor.latent import latent_state
+from shmlib.detectors.monitor.window import pool, shared_variance
 
 ALPHA = 0.01
 THRESHOLD = -np.log10(ALPHA)

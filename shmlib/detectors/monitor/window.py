@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from shmlib.monitor.curve import Array
+from shmlib.detectors.monitor.curve import Array
 
 FEWEST_POOLED = 3  # readings of a mode that are needed before it can raise an alarm
 PERSISTENCE = 0.45  # share of the window that even the largest drop must fill

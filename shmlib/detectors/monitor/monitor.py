@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from shmlib.monitor.curve import Array, Curve, row_slices
-from shmlib.monitor.evidence import surprise
-from shmlib.monitor.view import FEWEST_VALUES, THRESHOLD, View, fit_view
-from shmlib.monitor.window import latest, pool, window_length
+from shmlib.detectors.monitor.curve import Array, Curve, row_slices
+from shmlib.detectors.monitor.evidence import surprise
+from shmlib.detectors.monitor.view import FEWEST_VALUES, THRESHOLD, View, fit_view
+from shmlib.detectors.monitor.window import latest, pool, window_length
 from shmlib.records.record import MOST_MODES, WEATHER, modes
 
 FEWEST_READINGS = 30

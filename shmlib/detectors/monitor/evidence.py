@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr
 
-from shmlib.monitor.curve import Array, Curve
-from shmlib.monitor.latent import infer_state
+from shmlib.detectors.monitor.curve import Array, Curve
+from shmlib.detectors.monitor.latent import infer_state
 
 TAILS = 10  # degrees of freedom of the Student distribution that turns evidence into probability
 

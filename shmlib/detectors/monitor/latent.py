@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from shmlib.monitor.curve import Array, Curve, fit_curve, row_slices
+from shmlib.detectors.monitor.curve import Array, Curve, fit_curve, row_slices
 
 
 def latent_state(values: Array, *, days: int, without: str) -> Array:
