@@ -1,17 +1,58 @@
-"""Writing a file whole or not at all."""
+"""Writing a file whole or not at all, and NetCDF under any path on any system."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+from uuid import uuid4
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+STAGING_PREFIX = ".writing-"
+_CLASSIC_NETCDF = (b"CDF\x01", b"CDF\x02")
+
+
+@contextmanager
+def staging(parent: str | Path) -> Iterator[Path]:
+    """Yield a new folder in ``parent``, in which to finish files before moving them into place.
+
+    A ``TemporaryDirectory`` will not do: on Windows, what is moved out of one can still be read
+    only by its owner.
+    """
+    folder = Path(parent) / f"{STAGING_PREFIX}{uuid4().hex[:8]}"
+    folder.mkdir(parents=True)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager
 def atomic(path: str | Path) -> Iterator[Path]:
     """Yield a temporary path, which replaces ``path`` only if the block ends without an error."""
     path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".writing-", dir=path.parent) as folder:
-        temporary = Path(folder) / path.name
-        yield temporary
-        temporary.replace(path)
+    with staging(path.parent) as folder:
+        yield folder / path.name
+        (folder / path.name).replace(path)
+
+
+def open_netcdf(source: str | Path | bytes, **options: Any) -> "xr.Dataset":
+    """Open a NetCDF file, or its bytes, with the options of ``xarray.open_dataset``.
+
+    Python reads the file, because on Windows libnetcdf cannot open a path with an accent in it.
+    Nothing stays open on the disk, so the file may be replaced at once.
+    """
+    import xarray as xr
+
+    data = source if isinstance(source, bytes) else Path(source).read_bytes()
+    # In memory, libnetcdf reads past the end of a small file in the classic format, and fails.
+    engine = "scipy" if data.startswith(_CLASSIC_NETCDF) else "netcdf4"
+    return xr.open_dataset(data, engine=engine, **options)
+
+
+def write_netcdf(dataset: "xr.Dataset", path: str | Path, **options: Any) -> None:
+    """Write a NetCDF file whole or not at all, with the options of ``Dataset.to_netcdf``."""
+    with atomic(path) as temporary:
+        temporary.write_bytes(dataset.to_netcdf(**{"engine": "netcdf4", **options}))
