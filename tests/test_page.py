@@ -1,4 +1,5 @@
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -11,8 +12,7 @@ MARKUP = '<b onclick="x">'
 @pytest.fixture
 def shown(monkeypatch):
     pages = []
-    monkeypatch.setattr(page, "display", lambda content: pages.append(content.data))
-    monkeypatch.setattr(page, "glue", lambda name, content: pages.append(content.data))
+    monkeypatch.setattr(page, "display", lambda data, **_: pages.append(data["text/html"]))
     return pages
 
 
@@ -28,7 +28,8 @@ def test_users_text_stays_text(shown):
         published=MARKUP,
         ours=MARKUP,
         rule=MARKUP,
-        verdict="reproduced",
+        checks={MARKUP: True},
+        figures={MARKUP: MARKUP},
         origin=frame,
     )
     assert len(shown) == 4
@@ -51,3 +52,52 @@ def test_table_formats_numbers_by_column(shown):
     frame = pd.DataFrame({"rate": [0.0123, None], "rows": [3029, 431]})
     page.table(frame, caption="", formats={"rate": ".1%", "rows": "{:,}"})
     assert all(f"<td>{cell}</td>" in shown[0] for cell in ["1.2%", "–", "3,029"])
+
+
+def data_set(origin):
+    frame = pd.DataFrame()
+    frame.attrs["origin"] = origin
+    return frame
+
+
+def card(origin="measured", **options):
+    page.finding("a", claim="It works.", published="P", ours="O", origin=origin, **options)
+
+
+@pytest.mark.parametrize(
+    ("options", "verdict"),
+    [
+        ({"checks": [True, np.True_]}, "Reproduced"),
+        ({"checks": {"first": True, "second": False}}, "Partly reproduced"),
+        ({"checks": [False, False]}, "Not reproduced"),
+        ({"checks": [True], "untestable": "It cannot fail here."}, "Not testable"),
+        ({"checks": [True], "origin": [data_set("simulated"), "measured"]}, "Not testable"),
+        ({"checks": [True], "origin": ["simulated", data_set("measured")]}, "Reproduced"),
+        ({"verdict": "partly reproduced", "rule": "By eye."}, "Partly reproduced"),
+    ],
+)
+def test_verdict_follows_from_the_checks_and_the_data(shown, options, verdict):
+    card(**options)
+    assert f'<span class="verdict">{verdict}</span>' in shown[0]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"checks": [0.3]},
+        {"checks": ["False"]},
+        {"checks": [False], "verdict": "reproduced"},
+        {"verdict": "proven"},
+        {"checks": [True], "paper": "third"},
+    ],
+)
+def test_a_card_without_a_sound_basis_is_refused(options):
+    with pytest.raises(ValueError, match=r"checks|one of"):
+        card(**options)
+
+
+def test_card_says_whose_claim_it_is_and_what_was_checked(shown):
+    card(paper="transfer", checks={"Under 3%": False}, figures={"Misses": 0.0512}, formats=".1%")
+    for words in ["The transfer paper claims:", "<li>Misses: 5.1%</li>", "<li>Under 3%: no</li>"]:
+        assert words in shown[0]

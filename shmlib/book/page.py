@@ -6,17 +6,16 @@ Jupyter and in a report.
 
 import base64
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from IPython.display import HTML, display
+from IPython.display import display
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from myst_nb import glue
 
 from shmlib.plots import use_style
 
@@ -27,6 +26,10 @@ ORIGINS = {
     "supplied": "Supplied data",
 }
 VERDICTS = ("reproduced", "partly reproduced", "not reproduced", "not testable")
+PAPERS = ("climate", "transfer")
+STAND_IN = "This run used a simulated stand-in, which cannot decide a claim about real data."
+# The form in which MyST-NB's ``glue`` stores a value. Importing it would load all of Sphinx.
+_UNSHOWN = "application/papermill.record/"
 
 
 def begin(*data: Any) -> None:
@@ -95,7 +98,7 @@ def table(
     """
     cells = frame.astype(object)
     for position, column in enumerate(frame.columns):
-        form = formats.get(column) if isinstance(formats, Mapping) else formats
+        form = _format_of(column, formats)
         cells.isetitem(position, [_cell(value, form) for value in cells.iloc[:, position]])
     numbered = isinstance(frame.index, pd.RangeIndex) and frame.index.name is None
     if cells.index.nlevels == cells.columns.nlevels == 1 and cells.index.name:
@@ -104,7 +107,7 @@ def table(
         body = cells.to_html(index=not numbered, border=0)
     label = "" if origin is None else _label(origin)
     _show(
-        f'<figure class="result"><div style="overflow-x:auto">{body}</div>'
+        f'<figure class="result"><div class="scrolls" style="overflow-x:auto">{body}</div>'
         f"{_caption(caption, label)}</figure>",
         name,
     )
@@ -114,42 +117,117 @@ def quote(**values: Any) -> None:
     """Store numbers or words for the prose to quote, and for a sweep to gather."""
     for name, value in values.items():
         plain = np.asarray(value).item() if hasattr(value, "dtype") else value
-        glue(name, plain, display=False)
+        display(
+            {f"{_UNSHOWN}text/plain": repr(plain)},
+            raw=True,
+            metadata={"scrapbook": {"name": name, "mime_prefix": _UNSHOWN}},
+        )
 
 
 def finding(
-    name: str, *, claim: str, published: str, ours: str, rule: str, verdict: str, origin: Any
+    name: str,
+    *,
+    claim: str,
+    published: str,
+    ours: str,
+    origin: Any,
+    checks: Mapping[str, Any] | Sequence[Any] = (),
+    rule: str = "",
+    untestable: str | None = None,
+    paper: str | None = None,
+    figures: Mapping[str, Any] | pd.Series | None = None,
+    formats: str | Mapping[Any, str] | None = None,
+    verdict: str | None = None,
 ) -> None:
-    """Show one claim of a paper beside this run's result.
+    """Show one claim of a paper beside this run's result, and derive the verdict.
+
+    The claim is reproduced if all ``checks`` hold, partly if some do, and not if none does. It is
+    not testable if ``untestable`` gives a reason, or if ``origin`` holds a simulated data set,
+    which is taken to stand in for a real one. Where the claim is itself about a simulation, or is
+    mathematical, give the word ``"simulated"`` in that data set's place.
 
     Args:
-        name: The key by which the findings page repeats it.
-        claim: What the paper says, in a sentence.
+        name: The card's anchor, and the key by which another page of the book can repeat it.
+        claim: What the paper says, in a sentence that can be read alone.
         published: The paper's evidence.
-        ours: This run's figures.
-        rule: How the verdict follows from them.
-        verdict: One of ``VERDICTS``. A claim about a real structure is not testable on a stand-in.
+        ours: What this run found.
         origin: As for :func:`figure`.
+        checks: Whether each condition holds, by its wording. A plain list needs a ``rule``.
+        rule: How the verdict follows from the figures, where the checks do not say.
+        untestable: Why these data cannot decide the claim, if they cannot.
+        paper: ``"climate"`` or ``"transfer"``.
+        figures: This run's numbers by label, to be listed under ``ours``.
+        formats: A format for all ``figures``, or one per label, as for :func:`table`.
+        verdict: One of ``VERDICTS``, to be shown as given, in place of ``checks``.
     """
-    if verdict not in VERDICTS:
+    if paper not in (None, *PAPERS):
+        raise ValueError(f"paper must be one of {', '.join(PAPERS)}, not {paper!r}")
+    if verdict is None:
+        if any(
+            not isinstance(item, str) and _origin_of(item) == "simulated"
+            for item in _listed(origin)
+        ):
+            untestable = untestable or STAND_IN
+        verdict = "not testable" if untestable else _verdict(checks)
+    elif verdict not in VERDICTS:
         raise ValueError(f"verdict must be one of {', '.join(VERDICTS)}, not {verdict!r}")
-    rows = {"Published": published, "Ours": ours, "Rule": rule, "Rests on": _label(origin)}
-    details = "".join(f"<dt>{key}</dt><dd>{escape(text)}</dd>" for key, text in rows.items())
+    elif len(checks) or untestable:
+        raise ValueError("Give either a verdict, or the checks from which it follows.")
+
+    numbers = [
+        f"{label}: {_cell(value, _format_of(label, formats))}"
+        for label, value in ({} if figures is None else figures).items()
+    ]
+    outcomes = [
+        f"{condition.rstrip('.')}: {'yes' if holds else 'no'}"
+        for condition, holds in (checks if isinstance(checks, Mapping) else {}).items()
+    ]
+    rows = {
+        "Its evidence": escape(published),
+        "We found": escape(ours) + _bullets(numbers),
+        "Why no test" if untestable else "Our test": (
+            escape(untestable) if untestable else escape(rule) + _bullets(outcomes)
+        ),
+        "Rests on": _label(origin),
+    }
+    details = "".join(f"<dt>{key}</dt><dd>{html}</dd>" for key, html in rows.items() if html)
     _show(
-        f'<div class="finding {verdict.replace(" ", "-")}"><p><span class="verdict">'
-        f"{verdict.capitalize()}</span> <strong>{escape(claim)}</strong></p>"
+        f'<div class="finding {verdict.replace(" ", "-")}" id="finding-{escape(name)}">'
+        f'<p><span class="claimant">The {f"{paper} " if paper else ""}paper claims:</span> '
+        f'<span class="claim">{escape(claim)}</span></p>'
+        f'<p><strong>Our verdict:</strong> <span class="verdict">{verdict.capitalize()}</span></p>'
         f"<dl>{details}</dl></div>",
         name,
+        finding={"claim": claim, "paper": paper, "verdict": verdict, "data": _label(origin)},
     )
 
 
-def _show(html: str, name: str | None) -> None:
+def _verdict(checks: Mapping[str, Any] | Sequence[Any]) -> str:
+    held = [*checks.values()] if isinstance(checks, Mapping) else [*checks]
+    # A number or a string would count as true, and pass a claim unseen.
+    if not held or not all(isinstance(holds, bool | np.bool_) for holds in held):
+        raise ValueError(f"A finding needs checks that are each True or False, not {held!r}")
+    return "reproduced" if all(held) else "partly reproduced" if any(held) else "not reproduced"
+
+
+def _bullets(lines: list[str]) -> str:
+    return f"<ul>{''.join(f'<li>{escape(line)}</li>' for line in lines)}</ul>" if lines else ""
+
+
+def _show(html: str, name: str | None, **metadata: Any) -> None:
     # The classes keep MathJax off text that may be a user's.
-    content = HTML(f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>')
+    data = {"text/html": f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'}
     if name:
-        glue(name, content)
-    else:
-        display(content)
+        metadata["scrapbook"] = {"name": name, "mime_prefix": ""}
+    display(data, raw=True, metadata=metadata)
+
+
+def _listed(origin: Any) -> Sequence[Any]:
+    return origin if isinstance(origin, list | tuple) else [origin]
+
+
+def _format_of(key: Any, formats: str | Mapping[Any, str] | None) -> str | None:
+    return formats.get(key) if isinstance(formats, Mapping) else formats
 
 
 def _origin_of(item: Any) -> str:
@@ -160,9 +238,7 @@ def _origin_of(item: Any) -> str:
 
 
 def _label(origin: Any) -> str:
-    found = {
-        _origin_of(item) for item in (origin if isinstance(origin, list | tuple) else [origin])
-    }
+    found = {_origin_of(item) for item in _listed(origin)}
     return f"{' and '.join(word for word in ORIGINS if word in found)} data".capitalize()
 
 
