@@ -135,3 +135,13 @@ def test_vancouver_improves_on_years_not_fitted(measured_data, method):
     seen = observed.sel(later).dropna("time")
     before, after = (stats.wasserstein_distance(seen, values) for values in (raw, corrected))
     assert after < before / 3
+
+
+@pytest.mark.parametrize("empty", ["observed", "modelled"])
+def test_a_cell_without_a_reference_is_missing_and_the_rest_are_corrected(empty):
+    grid = daily(np.linspace(0, 20, 730)).expand_dims(cell=3).copy()
+    samples = {"observed": grid.copy(), "modelled": grid + 2}
+    samples[empty][1] = np.nan
+    corrected = correct_bias(**samples, projected=grid + 5, seasonal=True)
+    np.testing.assert_allclose(corrected[[0, 2]], grid[[0, 2]] + 3)
+    assert corrected[1].isnull().all()

@@ -30,7 +30,9 @@ def test_the_real_point_csv_is_read_and_corrected_to_a_station(climate_formats):
     table = pd.read_csv(climate_formats / "nex_point_ACCESS-ESM1-5_ssp585.csv")
     np.testing.assert_allclose(only_run(climate_formats), table[["tas", "hurs"]], atol=1e-4)
 
-    site = climate.study_site("Perth")
+    with pytest.raises(ValueError, match=r"ACCESS-ESM1-5 ssp585 .*another place"):
+        climate.future_weather(climate.study_site("Perth"), nex_folder=climate_formats)
+    site = climate.study_site("Bern")
     future = climate.future_weather(site, nex_folder=climate_formats).squeeze()
     shared = slice("2015", "2020")
     np.testing.assert_allclose(
@@ -206,3 +208,19 @@ def test_the_historical_run_sets_the_bias(tmp_path):
     future = climate.future_weather(site, nex_folder=tmp_path)["temperature"]
     assert future.dims == ("model", "scenario", "time") and future.count() == 365
     np.testing.assert_allclose(future.sel(time="2090"), 14, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("offset", "swing", "message"),
+    [(-15, 6, "is 15 K from the site's"), (9, 6, "is 9 K from"), (0, -5, "summer in the site's")],
+)
+def test_a_series_of_another_place_is_refused(tmp_path, offset, swing, message):
+    season = np.cos(2 * np.pi * np.arange(365) / 365)
+    site = climate.Site(
+        pd.DataFrame({"temperature": 19 + 6 * season}, pd.date_range("2021", periods=365))
+    )
+    write_point(tmp_path / "MIROC6_ssp585.nc", year=2021, tas=19 + offset + swing * season)
+    with pytest.raises(ValueError, match=message):
+        climate.future_weather(site, nex_folder=tmp_path)
+    write_point(tmp_path / "MIROC6_ssp585.nc", year=2021, tas=15 + 6 * season)
+    assert "corrected by +4.0 K" in climate.future_weather(site, nex_folder=tmp_path).source

@@ -1,9 +1,11 @@
 """The download command, against a loopback imitation of NASA's subset service."""
 
+import re
 import threading
 import time
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
 
 import numpy as np
@@ -34,6 +36,8 @@ class Service(BaseHTTPRequestHandler):
             server.waiting += 1
             server.busiest = max(server.busiest, server.waiting)
             fault = server.faults.pop(0) if server.faults else None
+            if re.search(server.broken[0], url.path):
+                fault = server.broken[1]
         time.sleep(0.01)
         with server.lock:
             server.waiting -= 1
@@ -42,6 +46,7 @@ class Service(BaseHTTPRequestHandler):
         body = fault if isinstance(fault, bytes) else body
         self.send_response(status)
         self.send_header("Content-Length", str(len(body)))
+        self.send_header("Retry-After", "1" if status == 429 else "0")
         self.end_headers()
         self.wfile.write(body[:100] if fault == "cut" else body)
 
@@ -56,6 +61,7 @@ def server(monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Service) as server:
         server.seen, server.faults, server.end, server.content = [], [], "_v2.0.nc", {}
         server.lock, server.waiting, server.busiest = threading.Lock(), 0, 0
+        server.broken = "nothing", None
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
@@ -145,6 +151,29 @@ def test_a_server_that_is_down_is_soon_left_alone(download, server):
     server.faults = [503] * 1000
     assert download("--years 2015-2100 --workers 2")[0] == 1
     assert len(server.seen) < 60
+
+
+def test_an_absent_model_is_named_and_does_not_hold_up_the_next(download, server, tmp_path):
+    server.broken = "ACCESS", 404
+    status, _, err = download("--models ACCESS-CM2,EC-Earth3 --years 2041-2060 --workers 1")
+    assert status == 1 and "lacks some or all years of ACCESS-CM2 ssp245 tas" in err
+    assert list(yearly_kelvin(tmp_path)) == list(range(2041, 2061))
+    assert sum("ACCESS" in path for path, _ in server.seen) < 40  # of 20 years in 4 versions
+
+
+@pytest.mark.parametrize("broken", [("ACCESS", 403), ("ACCESS", 500), ("ACCESS|_204[1-5]", 404)])
+def test_what_failed_before_goes_last(download, server, tmp_path, broken):
+    server.broken = broken
+    for _ in range(3):
+        download("--models ACCESS-CM2,EC-Earth3 --scenarios ssp126,ssp245,ssp585 --years 2041-2047")
+    held = climate.read_nex(tmp_path)["temperature"].sel(model="EC-Earth3", time="2047")
+    assert held.count() == 3 * 365
+
+
+def test_a_server_that_asks_for_a_pause_gets_it(download, server, monkeypatch):
+    waits, server.faults = [], [429]
+    monkeypatch.setattr(nex_download, "time", SimpleNamespace(sleep=waits.append))
+    assert download()[0] == 0 and waits == [0, 1]
 
 
 def test_open_sea_is_refused(download, server):

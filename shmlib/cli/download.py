@@ -7,7 +7,6 @@ from pathlib import Path
 
 SERVER = "https://ds.nccs.nasa.gov/thredds/ncss/grid/AMES/NEX/GDDP-CMIP6"
 SECONDS_PER_REQUEST = 9  # other users report 6 to 11
-FAILURES_IN_A_ROW = 8
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
@@ -37,7 +36,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 def run(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    from shmlib.climate.nex_download import Download, plan
+    from shmlib.climate.nex_download import ABSENT, Download, plan
     from shmlib.climate.projection import STUDY_SITES
 
     if not re.match("https?://.", args.server):
@@ -62,19 +61,23 @@ def run(args: argparse.Namespace) -> int:
     if args.dry_run:
         return 0
 
-    stored = in_a_row = 0
+    stored, absent, failed = 0, set(), False
     results = download.run(outstanding, args.workers)
     for request, failure in tqdm(results, total=len(outstanding), unit="request"):
-        stored, in_a_row = (stored, in_a_row + 1) if failure else (stored + 1, 0)
+        stored += not failure
         if failure:
             tqdm.write(f"{request}: {failure}", file=sys.stderr)
-        if in_a_row == FAILURES_IN_A_ROW:
-            break
+        if failure == ABSENT:
+            absent.add(request.series)
+        elif failure:
+            failed = True
     if stored < len(outstanding):
-        raise ConnectionError(
-            f"{len(outstanding) - stored:,} requests are outstanding. What arrived is kept: run "
-            "the same command again to resume."
-        )
+        advice = [f"{len(outstanding) - stored:,} requests are outstanding. What arrived is kept."]
+        if absent:
+            advice.append(f"The server lacks some or all years of {', '.join(sorted(absent))}.")
+        if not failed:
+            advice.append("Leave those out with --models, --scenarios, --variables or --years.")
+        raise ConnectionError(" ".join([*advice, "Run the command again to resume."]))
     print(f"Complete. Use it with: shmlib run CHAPTER -p nex_folder {args.folder}")
     return 0
 

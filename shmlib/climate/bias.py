@@ -15,6 +15,10 @@ FEWEST_VALUES = 10
 Sample: TypeAlias = xr.DataArray | pd.Series
 
 
+class _TooFewValuesError(ValueError):
+    """A reference sample is too small to give quantiles."""
+
+
 def correct_bias(
     observed: Sample,
     modelled: Sample,
@@ -44,7 +48,8 @@ def correct_bias(
 
     Returns:
         An array like ``projected``. If an input is named ``humidity`` or ``hurs``, or has the
-        units ``%``, the result is kept within 0-100.
+        units ``%``, the result is kept within 0-100. A series whose reference period has too few
+        values, such as a grid's cell in the sea, is NaN; if all have too few, that is an error.
     """
     if method not in _METHODS:
         raise ValueError(f"There is no method {method!r}; choose from {', '.join(_METHODS)}.")
@@ -58,17 +63,23 @@ def correct_bias(
     years = _calendar(projected, "year")
     months = [_calendar(a, "month") if seasonal else np.zeros(a.sizes["time"]) for a in samples]
 
+    shortages: list[_TooFewValuesError] = []
+
     def correct_series(seen: np.ndarray, model: np.ndarray, future: np.ndarray) -> np.ndarray:
         result = np.full(future.shape, np.nan, np.result_type(future, np.float32))
         present = np.isfinite(future)
         for month in np.unique(months[2][present]):
             rows = present & (months[2] == month)
-            result[rows] = _METHODS[method](
-                _reference(seen[months[0] == month], "observed", month),
-                _reference(model[months[1] == month], "modelled", month),
-                future[rows],
-                years[rows],
-            )
+            try:
+                result[rows] = _METHODS[method](
+                    _reference(seen[months[0] == month], "observed", month),
+                    _reference(model[months[1] == month], "modelled", month),
+                    future[rows],
+                    years[rows],
+                )
+            except _TooFewValuesError as shortage:
+                shortages.append(shortage)
+                return np.full_like(result, np.nan)
         return result
 
     corrected = xr.apply_ufunc(
@@ -80,6 +91,8 @@ def correct_bias(
         output_core_dims=[["time"]],
         vectorize=True,
     ).transpose(..., *projected.dims)
+    if shortages and corrected.isnull().all():
+        raise shortages[0]
     if any(a.name in ("humidity", "hurs") or a.attrs.get("units") == "%" for a in samples):
         corrected = corrected.clip(0, 100)
     corrected.attrs = projected.attrs | {k: v for k, v in observed.attrs.items() if k == "units"}
@@ -142,7 +155,7 @@ def _reference(values: np.ndarray, role: str, month: int) -> np.ndarray:
     values = values[np.isfinite(values)]
     if len(values) < FEWEST_VALUES:
         where, remedy = (f" in month {month}", ", or seasonal=False") if month else ("", "")
-        raise ValueError(
+        raise _TooFewValuesError(
             f"{role} has {len(values)} values{where}, and bias correction needs at least "
             f"{FEWEST_VALUES}; use a longer reference period{remedy}."
         )

@@ -1,6 +1,8 @@
 """Downloading one site's NEX-GDDP-CMIP6 series from NASA's subset service."""
 
+import json
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import product
 from multiprocessing.pool import ThreadPool
@@ -10,6 +12,8 @@ from typing import NamedTuple
 
 import requests
 import xarray as xr
+from urllib3.exceptions import InvalidHeader
+from urllib3.util import Retry
 
 from shmlib.climate.nex import nex_models
 from shmlib.climate.nex_files import NEX_NAMES, Place, TooFarError, read_cell
@@ -21,6 +25,11 @@ RETRY_WAITS = (2, 10, 30)
 TIMEOUTS = (20, 300)  # seconds to connect, and to answer
 LARGEST_REPLY = 20_000_000
 BOX_DEGREES = 0.5  # to each side, so that a coastal site finds land
+FAILURES_OF_A_SERIES = 3  # in a row, after which its other years are not asked for
+FAILURES_OF_THE_SERVER = 8  # in a row, after which nothing more is asked for
+LONGEST_WAIT = 300  # seconds, whatever the server asks for
+ABSENT = "no version of it is on the server"
+_NOT_ASKED = "not asked for"
 
 
 class Request(NamedTuple):
@@ -33,6 +42,11 @@ class Request(NamedTuple):
 
     def __str__(self) -> str:
         return " ".join(map(str, self))
+
+    @property
+    def series(self) -> str:
+        """The run and variable that it is one year of."""
+        return f"{self.model} {self.scenario} {self.variable}"
 
     @property
     def stem(self) -> str:
@@ -73,7 +87,8 @@ class Download:
     """A site's files in a folder: one small NetCDF file for each run and variable.
 
     A file is written again, whole, after each year that arrives, so a download can be stopped
-    at any time and resumed. It records the archive's version of each day.
+    at any time and resumed. It records the archive's version of each day. Failures are counted
+    in ``failures.json``, and what has failed before goes last, so that it cannot block the rest.
     """
 
     def __init__(self, folder: Path, place: Place, server: str) -> None:
@@ -86,6 +101,7 @@ class Download:
         self.place = latitude, longitude % 360
         self.folder = folder / "{:.3f}N_{:.3f}E".format(*self.place)
         self.server = server.rstrip("/")
+        self._in_a_row: Counter[str] = Counter()
 
     def outstanding(self, wanted: list[Request]) -> list[Request]:
         """The requests whose year is not in the folder yet."""
@@ -97,19 +113,38 @@ class Download:
         return [r for r, path in zip(wanted, paths, strict=True) if r.year not in held[path]]
 
     def run(self, wanted: list[Request], workers: int) -> Iterator[tuple[Request, str]]:
-        """Fetch and store each request, yielding it with the reason if it failed."""
+        """Fetch and store the requests, yielding each one tried, with the reason if it failed."""
         self.folder.mkdir(parents=True, exist_ok=True)
+        log = self.folder / "failures.json"
+        failures = Counter(json.loads(log.read_bytes()) if log.exists() else {})
+        wanted = sorted(wanted, key=lambda r: [failures[n] for n in (r.model, r.series, str(r))])
+        self._in_a_row.clear()
         # Only the waiting is shared out: the NetCDF library is not safe across threads.
         with ThreadPool(workers) as pool:
             for request, version, reply in pool.imap_unordered(self._fetch, wanted):
+                if reply == _NOT_ASKED:
+                    continue
                 failure = reply if isinstance(reply, str) else self._store(request, version, reply)
+                if failure:
+                    failures.update([request.model, request.series, str(request)])
+                    with atomic(log) as temporary:
+                        temporary.write_text(json.dumps(failures, indent=0), encoding="utf-8")
+                    self._in_a_row[request.series] += 1
+                    # To say that a file is absent, the server must be working.
+                    self._in_a_row[self.server] += failure != ABSENT
+                else:
+                    self._in_a_row[request.series] = self._in_a_row[self.server] = 0
                 yield request, failure
+                if self._in_a_row[self.server] == FAILURES_OF_THE_SERVER:
+                    return
 
     def _path(self, request: Request) -> Path:
         return self.folder / f"{request.variable}_{request.model}_{request.scenario}.nc"
 
     def _fetch(self, request: Request) -> tuple[Request, float, bytes | str]:
         """The newest version on the server with its content, or else the reason for failing."""
+        if self._in_a_row[request.series] >= FAILURES_OF_A_SERIES:
+            return request, 0, _NOT_ASKED
         latitude, longitude = self.place
         query = {
             "var": request.variable,
@@ -127,7 +162,7 @@ class Download:
             reply = _get(f"{self.server}/{request.stem}{suffix}.nc", query)
             if reply != "HTTP 404":
                 return request, version, reply
-        return request, 0, "no version of it is on the server"
+        return request, 0, ABSENT
 
     def _store(self, request: Request, version: float, reply: bytes) -> str:
         with TemporaryDirectory() as scratch:
@@ -152,12 +187,14 @@ class Download:
 
 def _get(url: str, query: dict) -> bytes | str:
     """A NetCDF reply, or the reason for failing once the retries are used up."""
+    asked_to_wait = 0.0
     for wait in (0, *RETRY_WAITS):
-        time.sleep(wait)
+        time.sleep(min(max(wait, asked_to_wait), LONGEST_WAIT))
         try:
             with requests.get(url, query, timeout=TIMEOUTS, stream=True) as response:
                 reason = f"HTTP {response.status_code}"
                 if response.status_code >= 500 or response.status_code in (408, 429):
+                    asked_to_wait = Retry().get_retry_after(response.raw) or 0
                     continue
                 if not response.ok:
                     return reason
@@ -165,7 +202,7 @@ def _get(url: str, query: dict) -> bytes | str:
                 for chunk in response.iter_content(1_000_000):
                     if len(content := content + chunk) > LARGEST_REPLY:
                         return "the reply is far too large for one site"
-        except requests.RequestException as error:
+        except (requests.RequestException, InvalidHeader) as error:
             reason = type(error).__name__
             continue
         if content.startswith((b"CDF", b"\x89HDF")):

@@ -22,6 +22,9 @@ FUTURE_DAYS = pd.date_range("2015", "2100-12-31", name="time")
 
 # The coordinates are those of the NEX cells that the climate paper uses.
 STUDY_SITES = {"Bern": ("WCE", 47.125, 7.625), "Perth": ("SAU", -31.875, 115.875)}
+# NASA has corrected its series to observations already, so a larger bias points to another place.
+LARGEST_BIAS = 8.0  # K, the mean over the months; about 1,200 m of height
+OPPOSITE_SEASONS = -4.0  # K², the covariance of monthly means that swing by ±3 K in antiphase
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +73,8 @@ def future_weather(
     alone. Changes in variability and in humidity are left out.
 
     With a NEX folder, each run is the model's own daily weather, corrected month by month to the
-    site's by quantile delta mapping. Days that the folder lacks are NaN.
+    site's by quantile delta mapping. Days that the folder lacks are NaN. A run is refused as being
+    of another place if its months are over 8 K from the site's, or its seasons are reversed.
 
     Args:
         site: Where, and its past weather.
@@ -103,6 +107,7 @@ def _correct_to_site(nex: xr.Dataset, weather: pd.DataFrame) -> xr.Dataset:
     filled = weather.combine_first(resample_weather(weather, whole_years))
     future = nex[[name for name in weather if name in nex]].sel(time=FUTURE_DAYS)
     years, site_years = nex.indexes["time"].year, filled.index.year
+    biases = []
     for name in future:
         for model, scenario in product(nex.indexes["model"], nex.indexes["scenario"]):
             run = nex[name].loc[model, scenario]
@@ -114,14 +119,39 @@ def _correct_to_site(nex: xr.Dataset, weather: pd.DataFrame) -> xr.Dataset:
                 )
             # A model's years are not the real ones, so a short record is set against two decades.
             margin = max(0, (20 - len(shared)) // 2)
+            observed = filled.loc[site_years.isin(shared), name]
+            modelled = run.sel(time=slice(str(shared[0] - margin), str(shared[-1] + margin)))
+            if name == "temperature":
+                biases.append(
+                    _plausible_bias(observed, modelled.to_series(), f"{model} {scenario}")
+                )
             future[name].loc[model, scenario] = correct_bias(
-                filled.loc[site_years.isin(shared), name],
-                run.sel(time=slice(str(shared[0] - margin), str(shared[-1] + margin))),
-                future[name].loc[model, scenario],
-                seasonal=True,
+                observed, modelled, future[name].loc[model, scenario], seasonal=True
             )
-    source = f"{nex.attrs['source']}, corrected to {weather.attrs.get('source', 'the site')}"
+    source = (
+        f"{nex.attrs['source']}, corrected by {-np.mean(biases):+.1f} K on average to "
+        f"{weather.attrs.get('source', 'the site')}"
+    )
     return future.assign_attrs(source=source)
+
+
+def _plausible_bias(observed: pd.Series, modelled: pd.Series, run: str) -> float:
+    """The model's mean bias in K, provided that the two temperatures can be of one place."""
+    site, model = (s.groupby(pd.DatetimeIndex(s.index).month).mean() for s in (observed, modelled))
+    bias = model - site
+    if site.cov(model) < OPPOSITE_SEASONS:
+        fault = "has its summer in the site's winter"
+    elif bias.abs().mean() > LARGEST_BIAS:
+        fault = (
+            f"is {bias.abs().mean():.0f} K from the site's weather in an average month (its mean "
+            f"is {model.mean():.1f} °C, and the site's {site.mean():.1f} °C)"
+        )
+    else:
+        return bias.mean()
+    raise ValueError(
+        f"The NEX series {run} {fault}, so it seems to be of another place. Check the folder and "
+        "the site's latitude and longitude; a file without coordinates is taken for every site."
+    )
 
 
 def _reference_years(weather: pd.DataFrame) -> pd.DataFrame:
