@@ -1,13 +1,17 @@
 """The Z24 bridge's record, its damage diary, and the splits on which detectors are judged."""
 
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
 from scipy.io import loadmat
 
 from shmlib import bundled
-from shmlib.datasets.cache import measured_files
+from shmlib.datasets.dataset import Case, Dataset, Split, cases_of
+from shmlib.datasets.stand_in import measured_or_simulated
+
+FILES = ["z24/Z24.csv", "z24/Z24Full2.mat"]
+CREDIT = "Z24 bridge (KU Leuven, SIMCES project)"
+TERMS = "Reported to be for non-commercial research only, and not to be passed on."
 
 Z24_HEALTHY_UNTIL = pd.Timestamp("1998-08-05")
 Z24_DAMAGED_FROM = pd.Timestamp("1998-08-10")
@@ -16,6 +20,18 @@ Z24_SPLITS = {
     "unseen summer": pd.Timestamp("1998-05-01"),
 }
 SOURCE_DAYS = 165
+
+
+def load(data: str = "auto") -> Dataset:
+    """Four modes, hourly, for ten months. In the last month the bridge was damaged in stages."""
+    record = z24(data)
+    dates = {f"Z24 {name.removesuffix(' summer')}": date for name, date in Z24_SPLITS.items()}
+    damage = Z24_HEALTHY_UNTIL, Z24_DAMAGED_FROM
+    cases = cases_of(record, ["temperature"], dates, *damage)
+    variants = cases_of(
+        record, [], {f"{name}, no temperature": date for name, date in dates.items()}, *damage
+    )
+    return Dataset(record, cases, z24_diary(), CREDIT, TERMS, variants)
 
 
 def z24(data: str = "auto", *, file: str | Path = "", seed: int = 0) -> pd.DataFrame:
@@ -32,17 +48,13 @@ def z24(data: str = "auto", *, file: str | Path = "", seed: int = 0) -> pd.DataF
     """
     if file:
         return _supplied(file)
-    paths = measured_files(["z24/Z24.csv", "z24/Z24Full2.mat"], data)
-    if paths is None:
-        from shmlib.datasets.z24_stand_in import simulate_z24  # slow to import
+    return measured_or_simulated("z24", FILES, _read, CREDIT, data, seed)
 
-        return simulate_z24(seed)
-    table = pd.read_csv(paths[0], index_col="datetime", parse_dates=True)
+
+def _read(readings: Path, temperatures: Path) -> pd.DataFrame:
+    table = pd.read_csv(readings, index_col="datetime", parse_dates=True).rename_axis("time")
     record = table.drop(columns="label").rename(columns={"Temp": "temperature"})
-    record["air_temperature"] = loadmat(paths[1])["Z24_Tair"].ravel()
-    record.index.name = "time"
-    record.attrs = {"origin": "measured", "source": "Z24 bridge (KU Leuven, SIMCES project)"}
-    return record
+    return record.assign(air_temperature=loadmat(temperatures)["Z24_Tair"].ravel())
 
 
 def _supplied(file: str | Path) -> pd.DataFrame:
@@ -70,31 +82,11 @@ def z24_diary() -> pd.Series:
     return pd.Series(diary["event"].to_numpy(), pd.DatetimeIndex(diary["date"]), name="event")
 
 
-class Split(NamedTuple):
-    """A record cut in time for a fair trial."""
-
-    train: pd.DataFrame
-    """The only rows that a detector, a setting or a threshold may depend on."""
-    healthy: pd.DataFrame
-    """Held-out healthy rows."""
-    unscored: pd.DataFrame
-    """Rows of uncertain state. They count neither way, but feed an alarm's window."""
-    damaged: pd.DataFrame
-    """Rows from the first damage on."""
-
-    @property
-    def later(self) -> pd.DataFrame:
-        """Every row after the training rows, in time order."""
-        return pd.concat([self.healthy, self.unscored, self.damaged])
-
-
 def z24_split(record: pd.DataFrame, name: str = "seen summer") -> Split:
     """Cut Z24's record for the ``"seen summer"`` or the ``"unseen summer"`` trial."""
     if name not in Z24_SPLITS:
         raise ValueError(f"The split must be {' or '.join(map(repr, Z24_SPLITS))}, not {name!r}.")
-    cuts = pd.DatetimeIndex([Z24_SPLITS[name], Z24_HEALTHY_UNTIL, Z24_DAMAGED_FROM])
-    part = cuts.searchsorted(record.index, side="right")
-    return Split(*(record[part == number] for number in range(4)))
+    return Case(name, record, Z24_SPLITS[name], Z24_HEALTHY_UNTIL, Z24_DAMAGED_FROM).split
 
 
 def z24_domains(train: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -1,0 +1,38 @@
+"""The study's structures. To add one, write a module like ``kw51.py`` and list it here."""
+
+from shmlib.datasets import consoli, kw51, tower, z24_bridge
+from shmlib.datasets.dataset import Case, Dataset
+
+STRUCTURES = {
+    "Z24": z24_bridge,
+    "Consoli": consoli,
+    "tower": tower,
+    "KW51": kw51,
+}
+NAMES = tuple(STRUCTURES)
+
+
+def load(name: str, data: str = "auto") -> Dataset:
+    """One structure's data set.
+
+    Args:
+        name: ``"Z24"``, ``"Consoli"``, ``"tower"`` or ``"KW51"``.
+        data: ``"measured"``, ``"simulated"``, or ``"auto"`` for measured if it is in the cache.
+    """
+    if name not in STRUCTURES:
+        raise ValueError(f"There is no data set {name!r}; choose from {', '.join(STRUCTURES)}.")
+    return STRUCTURES[name].load(data)
+
+
+def cases(data: str = "auto", *, variants: bool = False) -> dict[str, Case]:
+    """The study's cases on every structure, by name.
+
+    Args:
+        data: As for :func:`load`.
+        variants: Add the same cases with other thermometers, or with none.
+    """
+    found: dict[str, Case] = {}
+    for name in STRUCTURES:
+        dataset = load(name, data)
+        found |= dataset.cases | (dataset.variants if variants else {})
+    return found
