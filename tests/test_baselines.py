@@ -119,7 +119,7 @@ def test_records_are_matched_by_name_and_calibration_is_pooled():
         (lambda record: Mahalanobis(alpha=5).fit(record), "between 0 and 1"),
         (lambda record: Mahalanobis().fit(record[:4]), "too few"),
         (lambda record: Mahalanobis().fit(record.assign(f2=5.0)), "f2 never changes"),
-        (lambda record: Mahalanobis().fit(record.shift()), "missing or infinite"),
+        (lambda record: Mahalanobis().fit(record.shift().to_numpy()), "missing or infinite"),
         (lambda record: Mahalanobis().fit(record).predict(record[["f1", "f2", "f4"]]), "lack f3"),
         (lambda record: Mahalanobis().fit(record).predict([[1, 2]]), "fitted on 4 modes"),
         (lambda record: FactorAnalysis(factors=4).fit(record), "more modes than factors"),

@@ -140,11 +140,9 @@ def test_unscored_readings_feed_the_alarm_but_not_the_rates():
     assert cold_start["damaged_in_alarm"].value == 14 / 20
 
 
-def test_assessor_takes_another_threshold_and_skips_incomplete_readings():
+def test_assessor_takes_another_threshold():
     record = simulate_record(rows=200, dropouts=0.05)
     assessor = evaluation.DetectorAssessor(Mahalanobis().fit(record.dropna()), threshold=0)
     assessment = assessor.assess(record)
-    complete = record.filter(regex="^f").notna().all(axis=1)
-    assert assessment["exceeds"].equals(complete)
-    assert assessment["damage_index"].notna().equals(complete)
+    assert assessment["exceeds"].equals(record.filter(regex="^f").notna().any(axis=1))
     assert assessment.attrs["origin"] == "simulated"

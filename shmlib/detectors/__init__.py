@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from shmlib.detectors.base import Detector
     from shmlib.detectors.baselines import FactorAnalysis, GaussianMixture, KernelPCA, Mahalanobis
     from shmlib.detectors.gplvm import DomainAdaptiveGPLVM
+    from shmlib.detectors.outliers import OutlierDetector
 
 __all__ = [
     "Detector",
@@ -15,6 +16,7 @@ __all__ = [
     "GaussianMixture",
     "KernelPCA",
     "Mahalanobis",
+    "OutlierDetector",
 ]
 
 # Loaded on first use: scikit-learn takes a second to import, and alarm rules do not need it.
@@ -25,6 +27,7 @@ _MODULES = {
     "GaussianMixture": "baselines",
     "KernelPCA": "baselines",
     "Mahalanobis": "baselines",
+    "OutlierDetector": "outliers",
 }
 
 

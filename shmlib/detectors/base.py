@@ -1,20 +1,26 @@
-"""The interface that every detector shares."""
+"""The base of the detectors that judge a reading by its frequencies alone."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from typing import Self, TypeAlias
+from collections.abc import Callable, Iterator
+from copy import copy
+from functools import wraps
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
+from sklearn.exceptions import NotFittedError
 
+from shmlib.detectors.alarms import ALARM_WINDOW, assessment_of, relative_index, running_quantile
+from shmlib.detectors.clock import elapsed, stamps, window_starts, window_steps
+from shmlib.detectors.gaps import CARRY, carry_forward, expected_values
 from shmlib.detectors.slices import blocks
 from shmlib.detectors.thresholds import check_alpha
 from shmlib.records import modes
 
 Rows: TypeAlias = ArrayLike | pd.DataFrame
+Score: TypeAlias = Callable[[Any, np.ndarray], np.ndarray]
 CHUNK_ROWS = 4096
 
 
@@ -22,7 +28,11 @@ class Detector(BaseEstimator, ABC):
     """Learns how a healthy structure's frequencies vary, and scores new readings against that.
 
     A subclass stores its settings, ``alpha`` among them, in its constructor and writes ``_fit``
-    and ``_score``. Both receive finite float arrays of shape (rows, modes).
+    and ``_score``. Both receive finite float arrays of shape (rows, modes), in time order.
+
+    A record may have gaps. A missing mode keeps its last value for up to a day. After that,
+    :meth:`fit` leaves the reading out, and :meth:`assess` gives the mode the value that a
+    straight-line fit to the other modes expects.
 
     Attributes:
         threshold\\_: The damage index that a healthy reading exceeds with probability ``alpha``.
@@ -31,35 +41,68 @@ class Detector(BaseEstimator, ABC):
 
     alpha: float
     threshold_: float
+    _past: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
 
     def fit(self, healthy: Rows, calibration: Rows | None = None) -> Self:
         """Learn the healthy condition and set ``threshold_``.
 
         Args:
-            healthy: Shape (rows, modes). Of a record, only ``f1``, ``f2``, ... are used.
+            healthy: Shape (rows, modes). Of a record, only ``f1``, ``f2``, ... are used. Columns
+                are matched by name from then on.
             calibration: Later healthy rows, with the same modes. A detector without domain
                 adaptation pools them with ``healthy``.
         """
         check_alpha(self.alpha)
-        self.modes_ = (modes(healthy) or None) if isinstance(healthy, pd.DataFrame) else None
-        rows = as_matrix(healthy)
+        self.modes_, self._past = mode_labels(healthy), None
+        rows = as_matrix(self._complete(healthy), self.modes_)
         if len(rows) < rows.shape[1] + 2:
             raise ValueError(
                 f"{len(rows)} healthy rows are too few for {rows.shape[1]} modes; "
-                "give more readings, one in each row"
+                "give more readings, one in each row, or leave out a mode that is mostly missing"
             )
         if (constant := np.flatnonzero(np.ptp(rows, axis=0) == 0)).size:
             name = self.modes_[constant[0]] if self.modes_ else f"column {constant[0]}"
             raise ValueError(f"{name} never changes in the healthy rows; leave it out")
         self.n_features_in_ = rows.shape[1]
-        later = None if calibration is None else self._like_fitted(calibration)
-        self._fit(rows, later if later is not None and len(later) else None)
+        later = rows[:0] if calibration is None else self._like_fitted(self._complete(calibration))
+        pooled = np.vstack([rows, later])
+        self._moments = pooled.mean(axis=0), np.atleast_2d(np.cov(pooled.T))
+        self._fit(rows, later if len(later) else None)
         return self
+
+    def assess(self, record: pd.DataFrame) -> pd.DataFrame:
+        """Judge each reading of a record, from that reading and those before it.
+
+        Returns:
+            A frame with the record's index and these columns.
+
+            - ``damage_index``, ``threshold`` and ``exceeds``: the verdict on this reading alone.
+            - ``scored``: False if every mode is missing. The alarm then stays as it was.
+            - ``alarm_index`` and ``alarm``: the median index of the last 12 hours as a multiple of
+              the threshold, and whether that is above 1.
+        """
+        seconds, _, index = self._run(record)
+        level = running_quantile(seconds, relative_index(index, self.threshold_), ALARM_WINDOW, 0.5)
+        new = slice(len(index) - len(record), None)
+        return assessment_of(record, index[new], self.threshold_, alarm_index=level[new])
+
+    def resumed(self, record: pd.DataFrame) -> Self:
+        """A copy whose :meth:`assess` carries on from the end of ``record``, as in one run."""
+        seconds, values, index = self._run(record)
+        scored, first = np.flatnonzero(~np.isnan(index)), 0
+        if hasattr(self._score, "rowwise") and len(scored):
+            clock = elapsed(seconds)
+            start = window_starts(*window_steps(seconds[scored], ALARM_WINDOW))[-1]
+            first = min(scored[max(start - 1, 0)], np.searchsorted(clock, clock[-1] - CARRY))
+        successor = copy(self)
+        successor._past = seconds[first:], values[first:], index[first:]
+        return successor
 
     def damage_index(self, rows: Rows) -> np.ndarray:
         """One index for each of ``rows``, of shape (rows, modes) or (modes,). Higher is worse."""
-        check_is_fitted(self, "threshold_", msg="%(name)s is not fitted; call fit(healthy) first")
-        return self._score_in_chunks(self._like_fitted(rows))
+        require_fitted(self)
+        matrix = self._like_fitted(rows)
+        return self._score(matrix) if len(matrix) else np.empty(0)
 
     def predict(self, rows: Rows) -> np.ndarray:
         """True for each row whose damage index exceeds ``threshold_``."""
@@ -71,36 +114,98 @@ class Detector(BaseEstimator, ABC):
 
     @abstractmethod
     def _score(self, rows: np.ndarray) -> np.ndarray:
-        """The damage index of between 1 and ``CHUNK_ROWS`` rows."""
+        """The damage index of one or more rows. It gets them all at once, so it may look back."""
 
-    def _score_in_chunks(self, rows: np.ndarray) -> np.ndarray:
-        return np.concatenate([np.empty(0), *map(self._score, chunks(rows))])
+    def _run(self, record: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The times, modes and damage index of the remembered readings and then of ``record``."""
+        require_fitted(self)
+        values = as_fitted(require_frame(record), self.modes_, self.n_features_in_, gaps=True)
+        seconds, index = stamps(record.index), np.full(len(values), np.nan)
+        if self._past:
+            pairs = zip(self._past, (seconds, values, index), strict=True)
+            seconds, values, index = map(np.concatenate, pairs)
+        wanted = ~np.isnan(values).all(axis=1)
+        if hasattr(self._score, "rowwise"):
+            wanted[: len(values) - len(record)] = False
+        if wanted.any():
+            filled = expected_values(carry_forward(seconds, values)[wanted], *self._moments)
+            index[wanted] = self._score(filled)
+        return seconds, values, index
+
+    def _complete(self, rows: Rows) -> Rows:
+        """The readings of a record that have every mode, once short gaps are bridged."""
+        if not isinstance(rows, pd.DataFrame):
+            return rows
+        values = as_matrix(rows, self.modes_, gaps=True)
+        filled = carry_forward(stamps(rows.index), values)
+        return filled[~np.isnan(values).all(axis=1) & ~np.isnan(filled).any(axis=1)]
 
     def _like_fitted(self, rows: Rows) -> np.ndarray:
         return as_fitted(rows, self.modes_, self.n_features_in_)
 
 
-def as_matrix(rows: Rows, names: list[str] | None = None) -> np.ndarray:
-    """Finite floats of shape (rows, modes). Of a frame, the columns ``names`` or its modes."""
+def rowwise(score: Score) -> Score:
+    """Mark a ``_score`` that judges each row alone.
+
+    It is then given a few thousand rows at a time, which bounds its memory, and a trial need not
+    score the same rows again.
+    """
+
+    @wraps(score)
+    def in_chunks(self: Any, rows: np.ndarray) -> np.ndarray:
+        return np.concatenate([score(self, chunk) for chunk in chunks(rows)])
+
+    in_chunks.rowwise = True  # type: ignore[attr-defined]
+    return in_chunks
+
+
+def require_fitted(detector: object) -> None:
+    """Refuse a detector that has no threshold yet."""
+    if not hasattr(detector, "threshold_"):
+        raise NotFittedError(f"{type(detector).__name__} is not fitted; call fit(healthy) first")
+
+
+def require_frame(record: pd.DataFrame) -> pd.DataFrame:
+    """Refuse anything but a frame."""
+    if not isinstance(record, pd.DataFrame):
+        raise ValueError("a record is a frame with a row for each reading: see shmlib.read_record")
+    return record
+
+
+def mode_labels(rows: Rows) -> list[Any] | None:
+    """A frame's ``f1``, ``f2``, ..., or else all of its columns. An array has no labels."""
+    return (modes(rows) or list(rows.columns)) if isinstance(rows, pd.DataFrame) else None
+
+
+def as_matrix(rows: Rows, names: list[Any] | None = None, *, gaps: bool = False) -> np.ndarray:
+    """Floats of shape (rows, modes): finite, or NaN too if ``gaps`` are allowed.
+
+    Of a frame, or a labelled Series for one reading, they are the columns ``names`` or its modes.
+    """
+    if isinstance(rows, pd.Series) and not isinstance(rows.index, pd.RangeIndex):
+        rows = rows.to_frame().T
     if isinstance(rows, pd.DataFrame):
-        names = names or modes(rows) or list(rows.columns)
-        if absent := [name for name in names if name not in rows]:
-            raise ValueError(f"the rows lack {', '.join(absent)}; give every fitted mode")
-        rows = rows[names]
+        names, columns = names or mode_labels(rows) or [], list(rows.columns)
+        if absent := [str(name) for name in names if name not in columns]:
+            raise ValueError(f"the rows lack {', '.join(absent)}; give every fitted column")
+        if twice := [str(name) for name in names if columns.count(name) > 1]:
+            raise ValueError(f"several columns are called {twice[0]}; give each its own name")
+        rows = rows.to_numpy()[:, [columns.index(name) for name in names]]
+        rows = np.where(pd.isna(rows), np.nan, rows)
     matrix = np.atleast_2d(np.asarray(rows, dtype=float))
     if matrix.ndim != 2 or not matrix.shape[1]:
         raise ValueError(f"expected shape (rows, modes), not {matrix.shape}")
-    if not np.isfinite(matrix).all():
+    if np.isinf(matrix).any() or (not gaps and np.isnan(matrix).any()):
         raise ValueError(
-            "some frequencies are missing or infinite; drop those rows, or use "
-            "shmlib.Monitor, which accepts gaps"
+            "some values are missing or infinite; drop those rows, or give a frame to fit and "
+            "assess, which accept NaN as a gap"
         )
     return matrix
 
 
-def as_fitted(rows: Rows, names: list[str] | None, count: int) -> np.ndarray:
+def as_fitted(rows: Rows, names: list[Any] | None, count: int, *, gaps: bool = False) -> np.ndarray:
     """As :func:`as_matrix`, for a model that was fitted on ``count`` modes."""
-    matrix = as_matrix(rows, names)
+    matrix = as_matrix(rows, names, gaps=gaps)
     if matrix.shape[1] != count:
         raise ValueError(
             f"the model was fitted on {count} modes, but these rows have {matrix.shape[1]}; "

@@ -9,7 +9,7 @@ from scipy.spatial.distance import pdist
 from sklearn import cluster, covariance, decomposition, kernel_approximation, mixture
 from sklearn.metrics.pairwise import rbf_kernel
 
-from shmlib.detectors.base import Detector, chunks
+from shmlib.detectors.base import Detector, chunks, rowwise
 from shmlib.detectors.thresholds import chi_square_limit, kde_limit, scaled_chi_square_limit
 
 MOST_COMPONENTS = 10
@@ -48,6 +48,7 @@ class Mahalanobis(_Baseline):
     def _learn(self, standardised: np.ndarray) -> None:
         self.model_ = covariance.EmpiricalCovariance().fit(standardised)
 
+    @rowwise
     def _score(self, rows: np.ndarray) -> np.ndarray:
         return _squared_distance(self._standardised(rows), self.model_.precision_)
 
@@ -85,6 +86,7 @@ class GaussianMixture(_Baseline):
         self.model_ = _lowest_bic(candidate, sizes)
         self.components_ = self.model_.n_components
 
+    @rowwise
     def _score(self, rows: np.ndarray) -> np.ndarray:
         points = self._standardised(rows)
         clusters = zip(self.model_.means_, self.model_.precisions_, strict=True)
@@ -130,13 +132,14 @@ class FactorAnalysis(_Baseline):
         self.model_ = _lowest_bic(candidate, sizes)
         self.factors_ = self.model_.n_components
 
+    @rowwise
     def _score(self, rows: np.ndarray) -> np.ndarray:
         points = self._standardised(rows)
         residual = points - self.model_.transform(points) @ self.model_.components_
         return np.square(residual).sum(axis=1)
 
     def _limit(self, rows: np.ndarray) -> float:
-        return scaled_chi_square_limit(self._score_in_chunks(rows), self.alpha)
+        return scaled_chi_square_limit(self._score(rows), self.alpha)
 
 
 class KernelPCA(_Baseline):
@@ -196,6 +199,7 @@ class KernelPCA(_Baseline):
         self.weights_ = self.basis_.normalization_.T @ directions
         self.centre_ = centre @ directions
 
+    @rowwise
     def _score(self, rows: np.ndarray) -> np.ndarray:
         kernel = rbf_kernel(self._standardised(rows), self.basis_.components_, self.basis_.gamma)
         along = kernel @ self.weights_
@@ -203,7 +207,7 @@ class KernelPCA(_Baseline):
         return from_centre - np.square(along[:, 1:] - self.centre_[1:]).sum(axis=1)
 
     def _limit(self, rows: np.ndarray) -> float:
-        return kde_limit(self._score_in_chunks(rows), self.alpha)
+        return kde_limit(self._score(rows), self.alpha)
 
 
 def _squared_distance(offsets: np.ndarray, precision: np.ndarray) -> np.ndarray:

@@ -1,55 +1,66 @@
-"""A detector, a threshold and an alarm rule, chosen separately and tried as one."""
+"""What a trial needs of a detector, and a way to give one another threshold or alarm rule."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
-from shmlib.detectors.alarms import median_alarm
+from shmlib.detectors.alarms import assessment_of, median_alarm
 from shmlib.records import modes
-
-if TYPE_CHECKING:
-    from shmlib.detectors.base import Detector
 
 
 class Assessor(Protocol):
-    """Anything that judges the readings of a record."""
+    """Anything that judges the readings of a record, as every fitted detector does."""
 
     def assess(self, record: pd.DataFrame) -> pd.DataFrame:
-        """One row per reading: ``damage_index``, ``threshold``, ``exceeds`` and ``alarm``."""
+        """One row per reading, with ``alarm`` and ``alarm_index``, whose limit is 1.
+
+        To have single readings judged too, add ``damage_index``, ``threshold`` and ``exceeds``.
+        ``scored`` is False where a reading could not be judged.
+        """
 
 
 @dataclass(frozen=True)
 class DetectorAssessor:
-    """Makes an assessor of a fitted detector.
+    """A fitted detector with another threshold or alarm rule.
 
     Args:
-        detector: A fitted detector.
+        detector: A fitted detector. One that has ``damage_index`` but no ``assess`` is given only
+            the complete readings.
         threshold: The limit for one reading. By default it is the detector's own.
-        rule: Turns indices and the threshold into alarms; see :mod:`shmlib.detectors.alarms`.
+        rule: Turns an array of indices and the threshold into alarms, as those of
+            :mod:`shmlib.detectors.alarms` do. It gets the readings' ``times`` if it has such a
+            parameter. With any rule but the default, ``alarm_index`` is NaN.
     """
 
-    detector: "Detector"
+    detector: Any
     _: KW_ONLY
     threshold: float | None = None
-    rule: Callable[[np.ndarray, float], np.ndarray] = median_alarm
+    rule: Callable[..., np.ndarray] = median_alarm
 
     def assess(self, record: pd.DataFrame) -> pd.DataFrame:
-        """Judge each reading. One that lacks a mode has no index, and does not exceed."""
-        complete = ~record[modes(record) or record.columns].isna().to_numpy().any(axis=1)
-        index = np.full(len(record), np.nan)
-        index[complete] = self.detector.damage_index(record[complete])
+        """Judge each reading, as :meth:`shmlib.detectors.Detector.assess` does."""
+        if hasattr(self.detector, "assess"):
+            index = self.detector.assess(record)["damage_index"].to_numpy()
+        else:
+            fitted = getattr(self.detector, "modes_", None) or modes(record) or record.columns
+            complete = record.filter(fitted).notna().to_numpy().all(axis=1)
+            index = np.full(len(record), np.nan)
+            index[complete] = self.detector.damage_index(record[complete])
         threshold = self.detector.threshold_ if self.threshold is None else self.threshold
-        assessment = pd.DataFrame(
-            {
-                "damage_index": index,
-                "threshold": threshold,
-                "exceeds": index > threshold,
-                "alarm": self.rule(index, threshold),
-            },
-            index=record.index,
-        )
-        assessment.attrs = record.attrs
-        return assessment
+        if self.rule is median_alarm:
+            return assessment_of(record, index, threshold)
+        timed = "times" in inspect.signature(self.rule).parameters
+        alarm = self.rule(index, threshold, **({"times": record.index} if timed else {}))
+        unknown = np.full(len(record), np.nan)
+        return assessment_of(record, index, threshold, alarm_index=unknown).assign(alarm=alarm)
+
+
+def decisions(assessment: pd.DataFrame) -> pd.DataFrame:
+    """The rows of an assessment that were scored. The others are neither right nor wrong."""
+    if "scored" in assessment:
+        return assessment[assessment["scored"].to_numpy(dtype=bool)]
+    return assessment.dropna(subset=assessment.filter(["damage_index", "alarm_index"]).columns[:1])

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from shmlib.evaluation.assessor import decisions
+
 
 def detection_delay(alarm: pd.Series, onset: pd.Timestamp | str) -> float:
     """How many readings from ``onset`` it takes for the alarm to be on.
@@ -21,12 +23,12 @@ def detection_by_stage(assessment: pd.DataFrame, diary: pd.Series) -> pd.DataFra
         diary: The name of each stage, indexed by when it began.
 
     Returns:
-        For each stage with readings, indexed by its ``start``: the ``stage``, the number of
+        For each stage with readings, indexed by its ``start``: the ``stage``, the number of scored
         ``readings``, the shares that ``exceeds`` and are in ``alarm``, and ``severity``, the
         median damage index as a multiple of the threshold.
     """
     diary = diary.sort_index()
-    readings = assessment[assessment.index >= diary.index[0]]
+    readings = decisions(assessment[assessment.index >= diary.index[0]])
     stages = (
         readings.assign(severity=readings["damage_index"] / readings["threshold"])
         .groupby(np.searchsorted(diary.index.to_numpy(), readings.index.to_numpy(), "right") - 1)

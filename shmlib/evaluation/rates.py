@@ -7,8 +7,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv
 
+from shmlib.detectors.clock import Window, stamps, window_steps
+
 RESAMPLES = 2000
 TAIL = 0.025
+SHORTEST_BLOCK = "24h"
+#: Flags count as unrelated from the lag at which their autocorrelation falls below this.
+UNRELATED = 0.1
 
 
 class Rate(NamedTuple):
@@ -19,26 +24,33 @@ class Rate(NamedTuple):
     high: float
 
     def __str__(self) -> str:
+        if np.isnan(self.value):
+            return "no readings"
         return f"{self.value:.1%} ({100 * self.low:.1f}–{100 * self.high:.1f})"
 
 
-def rate(flags: ArrayLike, *, block: int = 24, seed: int = 0) -> Rate:
+def rate(flags: ArrayLike, *, block: Window | None = None, seed: int = 0) -> Rate:
     """The share of true ``flags``, with a 95% interval from a circular block bootstrap.
 
     Errors come in runs, so whole runs of readings are resampled. A bootstrap cannot draw an error
     that never happened, so the interval is never narrower than the exact binomial one.
 
     Args:
-        flags: One truth value for each reading, in time order.
-        block: Readings in a block; at most a quarter of them all are used. It should outlast a
-            run of errors.
+        flags: One truth value for each reading, in time order. Their times are those of a Series,
+            or else hourly.
+        block: A duration or a number of readings, which should outlast a run of errors. By default
+            it is a day, or twice the time for which the flags stay correlated if that is longer.
+            At most a quarter of the readings are used.
         seed: Seeds the resampling.
     """
     values = _flags(flags)
-    if block < 1:
-        raise ValueError(f"block is {block}; it must be at least 1 reading")
     rows, count = len(values), int(values.sum())
-    block = min(block, max(rows // 4, 1))
+    times = flags.index if isinstance(flags, pd.Series) else pd.RangeIndex(rows)
+    steps, length = window_steps(stamps(times), SHORTEST_BLOCK if block is None else block)
+    readings = round(length / np.median(steps[steps > 0]))
+    if block is None:
+        readings = max(readings, 2 * _correlated_for(values))
+    block = max(min(readings, rows // 4), 1)
     running = np.cumsum(np.concatenate([[0], values, values[: block - 1]]))
     # A block's total takes few values, so count how often each is drawn: the cost is then
     # independent of the record's length.
@@ -81,6 +93,13 @@ def auc(healthy_index: ArrayLike, damaged_index: ArrayLike) -> float:
     """The area under the ROC curve: the chance that a damaged reading outscores a healthy one."""
     curve = roc(healthy_index, damaged_index)
     return float(np.trapezoid(curve["detected"], curve["false_alarms"]))
+
+
+def _correlated_for(flags: np.ndarray) -> int:
+    """The first lag, in readings, at which the flags are unrelated."""
+    spectrum = np.fft.rfft(flags - flags.mean(), 2 * len(flags))
+    covariance = np.fft.irfft(np.abs(spectrum) ** 2)
+    return int(np.argmax(covariance <= UNRELATED * covariance[0]))
 
 
 def _flags(flags: ArrayLike) -> np.ndarray:

@@ -1,42 +1,104 @@
 """One fair trial: false alarms and misses together, on readings that were not fitted."""
 
+from typing import Any
+
+import numpy as np
 import pandas as pd
 
 from shmlib.detectors.alarms import alarm_episodes
-from shmlib.evaluation.assessor import Assessor
-from shmlib.evaluation.rates import Rate, accuracy, auc, rate
+from shmlib.detectors.clock import DAY, stamps
+from shmlib.evaluation.assessor import Assessor, decisions
+from shmlib.evaluation.rates import Rate, auc, rate
+from shmlib.records import modes
+
+#: Runs of alarm that are closer than this are one call-out.
+EPISODES_APART = "3D"
+UNKNOWN = Rate(np.nan, np.nan, np.nan)
 
 
 def evaluate(
     assessor: Assessor,
     healthy: pd.DataFrame,
-    damaged: pd.DataFrame,
+    damaged: pd.DataFrame | None = None,
     *,
     unscored: pd.DataFrame | None = None,
-) -> dict[str, Rate | float]:
-    """Assess held-out healthy readings and then damaged ones, in one unbroken run.
+) -> dict[str, Any]:
+    """Assess held-out healthy readings and then damaged ones, in one unbroken run, and score it.
 
     Args:
-        assessor: What is judged.
+        assessor: A fitted detector.
         healthy: Healthy readings that it was not fitted on.
-        damaged: The damaged readings that follow.
+        damaged: The damaged readings that follow, if there are any.
         unscored: Readings between the two. They feed the alarm rule, but count for nothing.
 
     Returns:
-        A :class:`Rate` each for ``false_alarms`` and ``missed`` (single readings against the
-        threshold) and for ``healthy_in_alarm`` and ``damaged_in_alarm``; and the numbers
-        ``accuracy``, ``auc`` and ``false_episodes``.
+        The figures of :func:`score`. A row without any mode is not a reading, and does not count.
     """
-    if healthy.empty or damaged.empty:
-        raise ValueError("a trial needs both healthy and damaged readings")
-    assessment = assessor.assess(pd.concat([healthy, unscored, damaged]))
-    before, after = assessment.iloc[: len(healthy)], assessment.iloc[-len(damaged) :]
+    if healthy.empty:
+        raise ValueError("a trial needs held-out healthy readings")
+    record = pd.concat([healthy, unscored, damaged])
+    assessment = checked(assessor.assess(record), record)
+    position, read = np.arange(len(record)), is_reading(record)
+    first_damaged = len(record) - (0 if damaged is None else len(damaged))
+    return score(
+        assessment[read & (position < len(healthy))], assessment[read & (position >= first_damaged)]
+    )
+
+
+def score(healthy: pd.DataFrame, damaged: pd.DataFrame | None = None) -> dict[str, Any]:
+    """Count the errors in the assessments of healthy and of damaged readings.
+
+    Only scored readings count. A figure that the readings or the columns cannot give is NaN.
+
+    Returns:
+        A dictionary of these figures.
+
+        - ``false_episodes``: runs of alarm on healthy readings; those under 3 days apart are one.
+        - ``days``: the days with scored healthy readings.
+        - ``coverage``: the share of all the readings that were scored.
+        - ``healthy_in_alarm``, ``healthy_at_watch`` and ``damaged_in_alarm``: a :class:`Rate` each.
+        - ``false_alarms`` and ``missed``: a :class:`Rate` each, of single readings against the
+          threshold; and their ``accuracy`` and ``auc``.
+    """
+    damaged = healthy.iloc[:0] if damaged is None else damaged
+    before, after = decisions(healthy), decisions(damaged)
+    flagged, found = _rate(before, "exceeds"), _rate(after, "exceeds")
+    scored = len(before) + len(after)
+    right = np.nansum([len(before) * (1 - flagged.value), len(after) * found.value])
+    ranked = len(before) and len(after) and "damage_index" in before
+    episodes = alarm_episodes(before["alarm"], apart=EPISODES_APART)
     return {
-        "false_alarms": rate(before["exceeds"]),
-        "missed": rate(~after["exceeds"]),
-        "accuracy": accuracy(before["exceeds"], after["exceeds"]),
-        "auc": auc(before["damage_index"], after["damage_index"]),
-        "healthy_in_alarm": rate(before["alarm"]),
-        "damaged_in_alarm": rate(after["alarm"]),
-        "false_episodes": len(alarm_episodes(before["alarm"])),
+        "false_alarms": flagged,
+        "missed": _rate(after, "exceeds", when=False),
+        "accuracy": round(right) / scored if scored and "exceeds" in before else np.nan,
+        "auc": auc(before["damage_index"], after["damage_index"]) if ranked else np.nan,
+        "healthy_in_alarm": _rate(before, "alarm"),
+        "healthy_at_watch": _rate(before, "watch"),
+        "damaged_in_alarm": _rate(after, "alarm"),
+        "false_episodes": len(episodes) if len(before) else np.nan,
+        "days": _days(before.index),
+        "coverage": scored / (len(healthy) + len(damaged) or np.nan),
     }
+
+
+def is_reading(record: pd.DataFrame) -> np.ndarray:
+    """Whether each row has at least one mode."""
+    return record[modes(record) or record.columns].notna().to_numpy().any(axis=1)
+
+
+def checked(assessment: pd.DataFrame, record: pd.DataFrame) -> pd.DataFrame:
+    """Refuse what cannot be the assessment of this record."""
+    if "alarm" not in getattr(assessment, "columns", ()) or len(assessment) != len(record):
+        raise ValueError(
+            "assess must return a frame with one row for each reading, and a column `alarm`"
+        )
+    return assessment.set_axis(record.index)
+
+
+def _rate(rows: pd.DataFrame, column: str, *, when: bool = True) -> Rate:
+    return rate(rows[column] == when) if len(rows) and column in rows else UNKNOWN
+
+
+def _days(index: pd.Index) -> int:
+    local = index.tz_localize(None) if isinstance(index, pd.DatetimeIndex) else index
+    return len(np.unique(stamps(local) // DAY))

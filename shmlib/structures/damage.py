@@ -1,6 +1,6 @@
 """Damage as this library models it: a drop in frequency, by a percentage."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from shmlib.records import modes
 
 def apply_drop(
     record: pd.DataFrame,
-    percent: ArrayLike,
+    percent: ArrayLike | Mapping[str, float],
     *,
     only: str | Sequence[str] | None = None,
     since: pd.Timestamp | str | None = None,
@@ -21,13 +21,19 @@ def apply_drop(
 
     Args:
         record: The readings. Temperature and humidity are left as they are.
-        percent: The drop: one number, or one for each lowered mode.
+        percent: The drop: one number, or one for each lowered mode. A Series or a dictionary is
+            matched by its labels, and the modes that it does not name stay as they are.
         only: The mode or modes to lower, such as ``"f2"``. By default all are.
         since: When the drop begins. By default it applies in full to every reading.
         over: How long after ``since`` it takes to grow evenly to its full size.
     """
     present = modes(record)
     names = present if only is None else [only] if isinstance(only, str) else list(only)
+    if isinstance(percent, Mapping):
+        percent = pd.Series(percent)
+    if isinstance(percent, pd.Series) and not isinstance(percent.index, pd.RangeIndex):
+        names = list(percent.index) if only is None else names
+        percent = percent.reindex(names)
     if not names or not set(names) <= set(present):
         raise ValueError(f"cannot lower {names}; choose among the record's modes, {present}")
     drop = np.asarray(percent, dtype=float)

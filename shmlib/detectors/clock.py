@@ -1,0 +1,59 @@
+"""Windows in time, for readings that come at any rate and with gaps."""
+
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+Window: TypeAlias = int | str | pd.Timedelta
+HOUR = 3600
+DAY = 24 * HOUR
+#: Time that runs backwards starts a new run of readings, as if after a gap of this length.
+RESTART = 365 * DAY
+#: A gap may fill this share of a window, or an hour if that is more.
+GAP_SHARE = 1 / 12
+
+
+def stamps(index: pd.Index) -> np.ndarray:
+    """The time of each reading in seconds. Readings without times are taken as hourly."""
+    if not isinstance(index, pd.DatetimeIndex):
+        return HOUR * np.arange(len(index))
+    if index.hasnans:
+        raise ValueError("some readings have no time; drop those rows")
+    return index.values.astype("datetime64[s]").astype(np.int64)
+
+
+def elapsed(seconds: np.ndarray) -> np.ndarray:
+    """Seconds since the first reading, on a clock that never runs backwards."""
+    steps = np.diff(seconds, prepend=seconds[:1])
+    return np.where(steps < 0, RESTART, steps).cumsum()
+
+
+def window_steps(seconds: np.ndarray, window: Window) -> tuple[np.ndarray, int]:
+    """How much of a window each reading fills, and the window's length in the same unit.
+
+    A whole number counts readings. In a duration the clock stops during a gap, so that the window
+    never shrinks to a few readings: 12 hours hold 72 ten-minute readings, or 12 daily ones.
+    """
+    if isinstance(window, int | np.integer):
+        length, steps = int(window), np.ones(len(seconds), int)
+    else:
+        length = int(pd.Timedelta(window).total_seconds())
+        longest = max(HOUR, int(GAP_SHARE * length))
+        steps = np.minimum(np.diff(elapsed(seconds)), longest)
+        steps = np.r_[steps[0] if len(steps) and steps[0] else longest, steps][: len(seconds)]
+    if length < 1:
+        raise ValueError(f"the window is {window}: it must hold at least 1 reading")
+    return steps, length
+
+
+def window_starts(steps: np.ndarray, length: int) -> np.ndarray:
+    """For each reading, the position of the first one in the window that it closes."""
+    clock = steps.cumsum()
+    return np.searchsorted(clock, clock - length, side="right")
+
+
+def latest(present: np.ndarray) -> np.ndarray:
+    """For each row, the position of the last true value so far in each column, or -1."""
+    positions = np.arange(len(present)).reshape(-1, *[1] * (present.ndim - 1))
+    return np.maximum.accumulate(np.where(present, positions, -1), axis=0)
