@@ -52,6 +52,15 @@ def test_the_linear_model_agrees_with_scikit_learn_and_the_assumed_softening(rec
     np.testing.assert_allclose(per_kelvin, -0.45 / 2, rtol=0.15)
 
 
+def test_a_spread_gives_each_mode_its_own_sensitivity(record):
+    def per_kelvin(rows):
+        return LinearResponse().fit(rows).coefficients_.loc["temperature"] / rows[slab.MODES].mean()
+
+    varied = slab.simulate_slab(station_weather("Perth", "simulated"), mode_spread=0.5)
+    ratio = per_kelvin(varied) / per_kelvin(record)
+    assert ratio.between(0.45, 1.55).all() and np.ptp(ratio) > 0.2
+
+
 def test_drawn_readings_have_the_records_scatter(record):
     response = LinearResponse().fit(record)
     drawn = response.sample(pd.DataFrame({"temperature": 20.0, "humidity": 50.0}, range(20_000)))

@@ -10,9 +10,17 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from shmlib.plots.charts import legend_above
-from shmlib.plots.style import BLACK, SCENARIO_COLOURS
+from shmlib.plots.style import BLACK, BLUE, RED, SCENARIO_COLOURS
 
 UNITS = {"temperature": "°C", "humidity": "%"}
+EMISSIONS = {"ssp126": "Low", "ssp245": "Medium", "ssp370": "High", "ssp585": "Very high"}
+
+
+def scenario_name(scenario: str) -> str:
+    """A scenario in words, with its code: ``Low emissions (SSP126)``."""
+    if scenario not in EMISSIONS:
+        return scenario
+    return f"{EMISSIONS[scenario]} emissions ({scenario.upper()})"
 
 
 def scenario_bands(panels: Mapping[str, xr.DataArray], *, ylabel: str) -> Figure:
@@ -25,6 +33,41 @@ def scenario_bands(panels: Mapping[str, xr.DataArray], *, ylabel: str) -> Figure
             ax.fill_between(runs.columns, runs.min(), runs.max(), color=colour, alpha=0.13, lw=0)
         ax.set(title=title, xlabel="Year")
     axes[0, 0].set_ylabel(ylabel)
+    legend_above(figure)
+    return figure
+
+
+def daily_weather(temperature: xr.DataArray) -> Figure:
+    """One model's first and last scenario: each year's extremes and mean, then two years by day."""
+    temperature = temperature.dropna("time", how="all")
+    shown = [2040, int(temperature["time.year"].max())]
+    figure = plt.figure(figsize=(8, 5.5))
+    axes = figure.subplot_mosaic([[0, 0], shown], sharey=True)  # type: ignore[arg-type]
+    for scenario in temperature.indexes["scenario"][[-1, 0]].unique():
+        days, colour = temperature.sel(scenario=scenario), SCENARIO_COLOURS[scenario]
+        years = days.to_series().groupby(days["time.year"].to_numpy())
+        axes[0].plot(years.mean(), color=colour, label=scenario.upper())
+        axes[0].plot(years.agg(["min", "max"]), color=colour, lw=0.7)
+        for year in shown:
+            one = days[days["time.year"] == year]
+            axes[year].plot(one["time.dayofyear"], one, color=colour, lw=0.9)
+            axes[year].set(title=year, xlabel="Day of the year")
+    for name in (0, shown[0]):
+        axes[name].set_ylabel("Daily mean (°C)")
+    legend_above(figure)
+    return figure
+
+
+def daily_cycle(readings: pd.Series, modelled: pd.Series) -> Figure:
+    """Departures from the day's mean by hour, in two seasons: readings, and a model's means."""
+    figure, ax = plt.subplots(figsize=(8, 3.4))
+    times = pd.DatetimeIndex(readings.index)
+    seasons = [("June to August", [6, 7, 8], RED), ("December to February", [12, 1, 2], BLUE)]
+    for season, months, colour in seasons:
+        chosen = times.month.isin(months)
+        ax.plot(times.hour[chosen], readings[chosen], ".", ms=3, alpha=0.35, color=colour)
+        ax.plot(modelled[chosen].groupby(times.hour[chosen]).mean(), color=colour, label=season)
+    ax.set(xlabel="Hour of the day", ylabel="Reading − day's mean (K)")
     legend_above(figure)
     return figure
 
@@ -46,6 +89,7 @@ def extremes(table: pd.DataFrame) -> Figure:
             bars = x[part.index], part["least"], part["most"]
             name = str(scenario)
             ax.vlines(*bars, SCENARIO_COLOURS[name], lw=4, capstyle="round", label=name.upper())
+            ax.plot(*bars[:2], "o", ms=3, color=SCENARIO_COLOURS[name])  # a bar may have no length
         ax.plot(x, rows["published"], ".", color=BLACK, ms=5, label="the paper")
         ax.set_xticks(x.groupby(year).mean(), years)
         ax.set(title=f"{station}, {extreme} {variable}", ylabel=UNITS[variable])

@@ -58,12 +58,14 @@ def crack_drop(crack: float) -> pd.Series:
     return pd.Series(100 * (1 - ratio), MODES)
 
 
-def simulate_slab(weather: pd.DataFrame, *, seed: int = 0) -> pd.DataFrame:
+def simulate_slab(weather: pd.DataFrame, *, mode_spread: float = 0.0, seed: int = 0) -> pd.DataFrame:
     """Simulate the 136 tests of June 2003 to March 2005, each on its own day in working hours.
 
     Args:
         weather: Perth's daily mean ``temperature`` and ``humidity``, indexed by day.
-        seed: Seeds the days, the hours and the scatter.
+        mode_spread: How far the modes differ. Each mode's sensitivities to temperature and to
+            humidity are the assumed ones, times factors drawn evenly from 1 ± ``mode_spread``.
+        seed: Seeds the days, the hours, the scatter and those factors.
 
     Returns:
         A record with ``f1`` to ``f4`` and the air's ``temperature`` and ``humidity``.
@@ -86,10 +88,12 @@ def simulate_slab(weather: pd.DataFrame, *, seed: int = 0) -> pd.DataFrame:
     humidity = np.clip(humidity + rng.normal(0, assumed.humidity_scatter, count), 0, 100)
 
     concrete = temperature + rng.normal(0, assumed.lag_scatter, count)
+    noise = rng.normal(0, assumed.noise, (count, len(MODES)))
+    factors = 1 + mode_spread * rng.uniform(-1, 1, (len(WEATHER), len(MODES)))
+    causes = np.column_stack([assumed.softening * concrete, assumed.moisture * humidity])
     # A frequency goes as the root of stiffness over mass, hence the half.
-    change = -(assumed.softening * concrete + assumed.moisture * humidity) / 2
-    change -= (change.min() + change.max()) / 2
-    percent = change[:, None] + rng.normal(0, assumed.noise, (count, len(MODES)))
+    change = -causes @ factors / 2
+    percent = change - (change.min(axis=0) + change.max(axis=0)) / 2 + noise
     times = pd.DatetimeIndex(days.index + pd.to_timedelta(hours, unit="h"), name="time")
     record = pd.DataFrame(bending_frequencies(youngs_modulus()) * (1 + percent / 100), times, MODES)
     record = record.assign(temperature=temperature, humidity=humidity)
