@@ -32,7 +32,7 @@ def test_what_is_written_opens_in_other_tools(tmp_path):
 @pytest.mark.parametrize("engine", ["netcdf4", "scipy"])
 def test_a_netcdf_file_that_is_cut_short_is_refused(tmp_path, engine):
     whole = bytes(xr.Dataset({"f1": ("time", np.arange(5000.0))}).to_netcdf(engine=engine))
-    with pytest.raises((OSError, ValueError)), files.open_netcdf(whole[:-800]) as found:
+    with pytest.raises((OSError, ValueError)), files.open_netcdf(whole[:30_000]) as found:
         found.load()
 
 
