@@ -1,4 +1,4 @@
-"""The cache of measured files: where it is, what belongs in it, and filling it."""
+"""The cache of measured files: where it is, and what belongs in it."""
 
 import csv
 import os
@@ -8,21 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pooch
-import requests
 
 from shmlib.bundled import DATA
 
 DATA_CHOICES = ("auto", "measured", "simulated")
-
-TERMS = {
-    "z24": "Z24 bridge, KU Leuven (SIMCES project). Reported to be for non-commercial research "
-    "only, and not to be passed on.",
-    "weather": "Station records of MeteoSwiss (Bern) and the Australian Bureau of Meteorology "
-    "(Perth). Credit the publisher, and check its licence before any other use.",
-    "cmip6": "Regional CMIP6 temperatures of the IPCC WGI Atlas. CC BY 4.0; "
-    "doi 10.5194/essd-12-2959-2020.",
-    "downscaling": "A CanESM2 run and Canadian AHCCD observations, from Ouranos's xclim-testdata.",
-}
 
 
 class Entry(NamedTuple):
@@ -34,7 +23,7 @@ class Entry(NamedTuple):
 
 @cache
 def registry() -> dict[str, Entry]:
-    """Every measured file, by its path inside the cache."""
+    """Every measured file, by its path inside the cache. The structures' records come first."""
     with (DATA / "registry.tsv").open(encoding="utf-8", newline="") as lines:
         rows = csv.DictReader(lines, delimiter="\t")
         return {row["file"]: Entry(row["sha256"], row["url"]) for row in rows}
@@ -85,24 +74,3 @@ def measured_files(names: Iterable[str], data: str = "auto") -> list[Path] | Non
             f"Measured data was demanded, but {absent[0]} is absent. Run `shmlib fetch`."
         )
     return None if absent else list(paths.values())
-
-
-def fetch(name: str) -> Path:
-    """Download one file into the cache. It appears only once whole and checked."""
-    entry, path = registry()[name], folder() / name
-    if path.exists():
-        # pooch would overwrite a file with another hash, which may hold a user's edits.
-        measured_files([name])
-        return path
-    pooch.get_logger().setLevel("WARNING")
-    try:
-        pooch.retrieve(entry.url, f"sha256:{entry.sha256}", fname=path.name, path=path.parent)
-    except (requests.RequestException, ValueError) as error:
-        cause = "wrong SHA-256" if type(error) is ValueError else type(error).__name__
-        if isinstance(error, requests.HTTPError) and error.response is not None:
-            cause = f"HTTP {error.response.status_code}"
-        raise ConnectionError(
-            f"Could not download {entry.url} ({cause}). Put a copy at {path} by hand; "
-            f"its SHA-256 must be {entry.sha256}."
-        ) from error
-    return path

@@ -11,6 +11,15 @@ STRUCTURES = {
 }
 NAMES = tuple(STRUCTURES)
 
+# By folder of the cache.
+TERMS = {name.lower(): f"{part.CREDIT}. {part.TERMS}" for name, part in STRUCTURES.items()} | {
+    "weather": "Station records of MeteoSwiss (Bern) and the Australian Bureau of Meteorology "
+    "(Perth). Credit the publisher, and check its licence before any other use.",
+    "downscaling": "A CanESM2 run and Canadian AHCCD observations, from Ouranos's xclim-testdata.",
+    "cmip6": "Regional CMIP6 temperatures of the IPCC WGI Atlas. CC BY 4.0; "
+    "doi 10.5194/essd-12-2959-2020.",
+}
+
 
 def load(name: str, data: str = "auto") -> Dataset:
     """One structure's data set.
