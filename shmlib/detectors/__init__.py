@@ -6,10 +6,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from shmlib.detectors.base import Detector
     from shmlib.detectors.baselines import FactorAnalysis, GaussianMixture, KernelPCA, Mahalanobis
+    from shmlib.detectors.cointegration import Cointegration
     from shmlib.detectors.gplvm import DomainAdaptiveGPLVM
     from shmlib.detectors.outliers import OutlierDetector
+    from shmlib.detectors.regression import ARX, Regression
 
 __all__ = [
+    "ARX",
+    "Cointegration",
     "Detector",
     "DomainAdaptiveGPLVM",
     "FactorAnalysis",
@@ -17,10 +21,13 @@ __all__ = [
     "KernelPCA",
     "Mahalanobis",
     "OutlierDetector",
+    "Regression",
 ]
 
 # Loaded on first use: scikit-learn takes a second to import, and alarm rules do not need it.
 _MODULES = {
+    "ARX": "regression",
+    "Cointegration": "cointegration",
     "Detector": "base",
     "DomainAdaptiveGPLVM": "gplvm",
     "FactorAnalysis": "baselines",
@@ -28,6 +35,7 @@ _MODULES = {
     "KernelPCA": "baselines",
     "Mahalanobis": "baselines",
     "OutlierDetector": "outliers",
+    "Regression": "regression",
 }
 
 

@@ -4,6 +4,7 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 Window: TypeAlias = int | str | pd.Timedelta
 HOUR = 3600
@@ -57,3 +58,24 @@ def latest(present: np.ndarray) -> np.ndarray:
     """For each row, the position of the last true value so far in each column, or -1."""
     positions = np.arange(len(present)).reshape(-1, *[1] * (present.ndim - 1))
     return np.maximum.accumulate(np.where(present, positions, -1), axis=0)
+
+
+def trailing_means(
+    clock: np.ndarray, values: np.ndarray, since: ArrayLike, until: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and the number of each column's values, from ``since`` to ``until`` seconds ago.
+
+    Args:
+        clock: From :func:`elapsed`, shape (rows,).
+        values: Shape (rows, columns), with NaN where missing.
+        since: One age, or several, which gives the results a first axis. A value of that age is
+            left out.
+        until: The age of the latest value that counts.
+    """
+    present = ~np.isnan(values)
+    totals = np.zeros((2, len(values) + 1, values.shape[1]))
+    np.cumsum([np.where(present, values, 0), present], axis=1, out=totals[:, 1:])
+    first = np.searchsorted(clock, clock - np.expand_dims(since, -1), side="right")
+    last = np.searchsorted(clock, clock - until, side="right") if until else slice(1, None)
+    sums, counts = (total[last] - total.take(first, axis=0) for total in totals)
+    return sums / np.where(counts > 0, counts, np.nan), counts

@@ -5,8 +5,14 @@ Everything here works on an *assessor*: any fitted detector, or anything else wi
 
 from shmlib.detectors.alarms import alarm_episodes
 from shmlib.evaluation.assessor import Assessor, DetectorAssessor, decisions
+from shmlib.evaluation.comparison import compare
 from shmlib.evaluation.delays import detection_by_stage, detection_delay
-from shmlib.evaluation.injection import injected_delays, smallest_detectable_drop
+from shmlib.evaluation.injection import (
+    injected_delays,
+    onsets,
+    smallest_detectable_drop,
+    smallest_drops,
+)
 from shmlib.evaluation.rates import Rate, accuracy, auc, rate, roc
 from shmlib.evaluation.study import study_detectors
 from shmlib.evaluation.trial import evaluate, score
@@ -20,14 +26,17 @@ __all__ = [
     "alarm_episodes",
     "apply_drop",
     "auc",
+    "compare",
     "decisions",
     "detection_by_stage",
     "detection_delay",
     "evaluate",
     "injected_delays",
+    "onsets",
     "rate",
     "roc",
     "score",
     "smallest_detectable_drop",
+    "smallest_drops",
     "study_detectors",
 ]

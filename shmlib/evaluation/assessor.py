@@ -64,3 +64,17 @@ def decisions(assessment: pd.DataFrame) -> pd.DataFrame:
     if "scored" in assessment:
         return assessment[assessment["scored"].to_numpy(dtype=bool)]
     return assessment.dropna(subset=assessment.filter(["damage_index", "alarm_index"]).columns[:1])
+
+
+def is_reading(record: pd.DataFrame) -> np.ndarray:
+    """Whether each row has at least one mode."""
+    return record[modes(record) or record.columns].notna().to_numpy().any(axis=1)
+
+
+def checked(assessment: pd.DataFrame, record: pd.DataFrame) -> pd.DataFrame:
+    """Refuse what cannot be the assessment of this record."""
+    if "alarm" not in getattr(assessment, "columns", ()) or len(assessment) != len(record):
+        raise ValueError(
+            "assess must return a frame with one row for each reading, and a column `alarm`"
+        )
+    return assessment.set_axis(record.index)

@@ -1,75 +1,188 @@
 """Damage of a known size and date, injected into healthy readings."""
 
 from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from shmlib.evaluation.assessor import Assessor
-from shmlib.evaluation.delays import detection_delay
-from shmlib.structures.damage import apply_drop
+from shmlib.evaluation.assessor import Assessor, checked, is_reading
+from shmlib.structures.damage import drop_by_mode
 
-WINDOW = 48
-STRIDE = 24
-FIRST_COUNTED = 12
-REQUIRED_SHARE = 0.9
-DROPS = 0.25 * np.arange(1, 81)
+Pattern: TypeAlias = str | Sequence[str] | None
+#: The sizes tried, in percent, and the answer if none of them is found.
+DROPS = (0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
+NOT_FOUND = 20.0
+REQUIRED_PERCENT = 80
+MOST_ONSETS = 20
+HORIZON = pd.Timedelta("3D")
+DAYS_OF_READINGS = 2
+FEWEST_IN_A_DAY = 6
+#: "Just above" an index is above its rounding errors.
+ROUNDING = 1e-9
+
+
+def onsets(healthy: pd.DataFrame) -> pd.DatetimeIndex:
+    """When drops are injected: the midnights of up to 20 evenly spread days.
+
+    A day qualifies if the three days from its midnight hold two days' worth of readings, and at
+    least 12. So a record that is short or sparse may have none.
+    """
+    if not isinstance(healthy.index, pd.DatetimeIndex) or not healthy.index.is_monotonic_increasing:
+        raise ValueError("injected damage needs readings indexed by time, in order")
+    times = healthy.index[is_reading(healthy)].unique()
+    if len(times) < 2:
+        return times[:0]
+    in_a_day = max(round(pd.Timedelta("1D") / times.to_series().diff().median()), FEWEST_IN_A_DAY)
+    dates = times.tz_localize(None).normalize().unique()
+    # Some zones change their clocks at midnight.
+    days = dates.tz_localize(times.tz, np.ones(len(dates), bool), "shift_forward")
+    counts = times.searchsorted(days + HORIZON) - times.searchsorted(days)
+    days = days[counts >= DAYS_OF_READINGS * in_a_day]
+    spread = np.linspace(0, len(days) - 1, min(len(days), MOST_ONSETS))
+    return days[spread.round().astype(int)].rename("onset")
 
 
 def smallest_detectable_drop(
-    assessor: Assessor, healthy: pd.DataFrame, *, only: str | Sequence[str] | None = None
+    assessor: Assessor, healthy: pd.DataFrame, *, only: Pattern = None
 ) -> float:
-    """The least drop in frequency, in percent, that reliably raises the alarm.
+    """The smallest sudden drop in frequency, in percent, that reliably raises the alarm.
 
-    Drops are tried in steps of 0.25%, each on all of ``healthy``. One is detected if the alarm is
-    on at some time from reading 12 to reading 48 in 90% of 48-reading windows, a window starting
-    every 24 readings. An alarm that is always on detects everything: report false alarms too.
+    It is the first of 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 8 and 10% that is found at
+    80% of the :func:`onsets`, or else 20. Found means that the alarm is on within three days, at a
+    reading where it is off without the drop.
 
     Args:
-        assessor: What is judged.
-        healthy: At least 48 healthy readings that it was not fitted on.
+        assessor: A fitted detector.
+        healthy: Healthy readings that it was not fitted on.
         only: The mode or modes to lower. By default all are.
+    """
+    return _smallest(_trials(assessor, healthy), only, np.nan)[0]
+
+
+def smallest_drops(
+    assessor: Assessor, healthy: pd.DataFrame, patterns: Sequence[str | None]
+) -> pd.DataFrame:
+    """:func:`smallest_detectable_drop` for several patterns, and the same at equal silence.
+
+    At equal silence the alarm's limit is moved, by hindsight, to just above the highest
+    ``alarm_index`` of the healthy readings. That compares indices, whatever their limits.
+
+    Args:
+        assessor: A fitted detector.
+        healthy: Healthy readings that it was not fitted on.
+        patterns: The mode to lower in each, or None for all modes.
 
     Returns:
-        The drop, or infinity if none up to 20% is detected.
+        Drops in percent, ``own_limit`` and ``equal_silence``, indexed by mode or ``"all modes"``.
+        The second is NaN for a detector without an ``alarm_index``.
     """
-    counted = _window_starts(healthy, first=0)[:, None] + np.arange(FIRST_COUNTED - 1, WINDOW)
-    # No bisection: a larger drop can pass for another season, and be harder to see.
-    for percent in DROPS:
-        alarm = assessor.assess(apply_drop(healthy, percent, only=only))["alarm"].to_numpy()
-        if alarm[counted].any(axis=1).mean() >= REQUIRED_SHARE:
-            return float(percent)
-    return np.inf
+    unharmed = checked(assessor.assess(healthy), healthy)
+    trials = _trials(assessor, healthy, unharmed)
+    highest = unharmed["alarm_index"].max() if "alarm_index" in unharmed else np.nan
+    limit = highest + ROUNDING * max(abs(highest), 1)
+    return pd.DataFrame(
+        [_smallest(trials, only, limit) for only in patterns],
+        index=[only or "all modes" for only in patterns],
+        columns=["own_limit", "equal_silence"],
+    )
 
 
 def injected_delays(
-    assessor: Assessor,
-    healthy: pd.DataFrame,
-    percent: ArrayLike,
-    *,
-    only: str | Sequence[str] | None = None,
+    assessor: Assessor, healthy: pd.DataFrame, percent: ArrayLike, *, only: Pattern = None
 ) -> pd.Series:
-    """The detection delay of a sudden drop, tried at an onset every 24 readings.
+    """How many readings it takes to find a sudden drop, at each of the :func:`onsets`.
 
-    Each trial has 48 healthy readings before the onset and 48 lowered ones from it. The arguments
-    are those of :func:`smallest_detectable_drop` and :func:`apply_drop`.
+    The arguments are those of :func:`smallest_detectable_drop` and :func:`apply_drop`.
 
     Returns:
-        The delay in readings, indexed by ``onset``; infinite where no alarm came within 48.
+        The delay, indexed by ``onset``: 1 if the first lowered reading raises the alarm, and
+        infinite if the drop is not found within three days.
     """
-    delays = {}
-    for start in _window_starts(healthy, first=WINDOW):
-        onset, around = healthy.index[start], healthy.iloc[start - WINDOW : start + WINDOW]
-        assessment = assessor.assess(apply_drop(around, percent, only=only, since=onset))
-        delays[onset] = detection_delay(assessment["alarm"], onset)
+    drop, delays = drop_by_mode(healthy, percent, only=only), {}
+    for trial in _trials(assessor, healthy):
+        found = trial.raised(trial.lowered(drop))
+        delays[trial.onset] = found.argmax() + 1.0 if found.any() else np.inf
     return pd.Series(delays, name="delay").rename_axis("onset")
 
 
-def _window_starts(healthy: pd.DataFrame, *, first: int) -> np.ndarray:
-    if len(healthy) < first + WINDOW:
+class _Trial(NamedTuple):
+    """One onset: an assessor, and the readings that it has yet to see, up to the horizon."""
+
+    onset: pd.Timestamp
+    assessor: Assessor
+    record: pd.DataFrame
+    quiet: np.ndarray  # for each reading from the onset, whether the alarm is off without a drop
+
+    def lowered(self, drop: dict[str, float]) -> pd.DataFrame:
+        record = self.record.copy()
+        for name, percent in drop.items():
+            values = record[name].to_numpy(dtype=float, copy=True)
+            values[-len(self.quiet) :] *= 1 - percent / 100
+            record[name] = values
+        return self.assessor.assess(record)
+
+    def raised(self, assessment: pd.DataFrame) -> np.ndarray:
+        return assessment["alarm"].to_numpy(dtype=bool)[-len(self.quiet) :] & self.quiet
+
+    def passes(self, assessment: pd.DataFrame, limit: float) -> bool:
+        return bool((assessment["alarm_index"].to_numpy()[-len(self.quiet) :] > limit).any())
+
+
+def _trials(
+    assessor: Any, healthy: pd.DataFrame, unharmed: pd.DataFrame | None = None
+) -> list[_Trial]:
+    if (days := onsets(healthy)).empty:
         raise ValueError(
-            f"injected damage needs {first + WINDOW} healthy readings, but there are "
-            f"{len(healthy)}; hold more out"
+            "injected damage needs three days that hold two days' worth of healthy readings, and "
+            "at least 12 of them; hold more out"
         )
-    return np.arange(first, len(healthy) - WINDOW + 1, STRIDE)
+    unharmed = checked(assessor.assess(healthy), healthy) if unharmed is None else unharmed
+    quiet, trials, seen = ~unharmed["alarm"].to_numpy(dtype=bool), [], 0
+    for onset in days:
+        start, stop = healthy.index.searchsorted([onset, onset + HORIZON])
+        # Any other assessor may remember everything, so it starts from the first reading each time.
+        if _can_resume(assessor) and start > seen:
+            assessor, seen = assessor.resumed(healthy.iloc[seen:start]), start
+        trials.append(_Trial(onset, assessor, healthy.iloc[seen:stop], quiet[start:stop]))
+    return trials
+
+
+def _can_resume(assessor: Assessor) -> bool:
+    """Whether it has a ``resumed`` that was written for its ``assess``, not for a parent's."""
+    for kind in type(assessor).__mro__:
+        if "resumed" in vars(kind) or "assess" in vars(kind):
+            return "resumed" in vars(kind)
+    return False
+
+
+def _smallest(trials: list[_Trial], only: Pattern, silent_limit: float) -> tuple[float, float]:
+    """The smallest drop at the detector's own limit and, unless it is NaN, at ``silent_limit``."""
+    allowed = len(trials) * (100 - REQUIRED_PERCENT) // 100
+    drops = np.array([NOT_FOUND, np.nan if np.isnan(silent_limit) else NOT_FOUND])
+    # An onset at which the alarm is on throughout is a miss at every size.
+    sought = np.array([sum(not t.quiet.any() for t in trials) <= allowed, drops[1] == NOT_FOUND])
+    hardness = np.zeros(len(trials))
+    # No bisection: a larger drop can pass for another season, and be harder to see.
+    for size in DROPS:
+        drop, misses = drop_by_mode(trials[0].record, size, only=only), np.zeros(2, int)
+        # The onsets that were missed last come first, to rule a size out in few runs.
+        for number in np.argsort(-hardness, kind="stable"):
+            if not (within_reach := sought & (misses <= allowed)).any():
+                break
+            trial = trials[number]
+            assessment = trial.lowered(drop)
+            found = [
+                trial.raised(assessment).any(),
+                sought[1] and trial.passes(assessment, silent_limit),
+            ]
+            missed = within_reach & ~np.array(found)
+            misses += missed
+            hardness[number] = missed.sum() or -1
+        settled = sought & (misses <= allowed)
+        drops[settled], sought = size, sought & ~settled
+    return float(drops[0]), float(drops[1])
+
+
+WINDOW = 48  # readings, for rehearsals

@@ -28,6 +28,9 @@ def study_detectors(*names: str, alpha: float = 0.01, seed: int = 0) -> dict[str
         "Kernel PCA": detectors.KernelPCA(alpha=alpha, random_state=seed),
         "GP-LVM": detectors.DomainAdaptiveGPLVM(adapt=False, alpha=alpha, random_state=seed),
         ADAPTED: detectors.DomainAdaptiveGPLVM(alpha=alpha, random_state=seed),
+        "Regression": detectors.Regression(alpha=alpha),
+        "ARX": detectors.ARX(alpha=alpha),
+        "Cointegration": detectors.Cointegration(alpha=alpha),
         "Monitor": Monitor(),
     }
     if unknown := [name for name in names if name not in known]:

@@ -7,9 +7,8 @@ import pandas as pd
 
 from shmlib.detectors.alarms import alarm_episodes
 from shmlib.detectors.clock import DAY, stamps
-from shmlib.evaluation.assessor import Assessor, decisions
+from shmlib.evaluation.assessor import Assessor, checked, decisions, is_reading
 from shmlib.evaluation.rates import Rate, auc, rate
-from shmlib.records import modes
 
 #: Runs of alarm that are closer than this are one call-out.
 EPISODES_APART = "3D"
@@ -79,20 +78,6 @@ def score(healthy: pd.DataFrame, damaged: pd.DataFrame | None = None) -> dict[st
         "days": _days(before.index),
         "coverage": scored / (len(healthy) + len(damaged) or np.nan),
     }
-
-
-def is_reading(record: pd.DataFrame) -> np.ndarray:
-    """Whether each row has at least one mode."""
-    return record[modes(record) or record.columns].notna().to_numpy().any(axis=1)
-
-
-def checked(assessment: pd.DataFrame, record: pd.DataFrame) -> pd.DataFrame:
-    """Refuse what cannot be the assessment of this record."""
-    if "alarm" not in getattr(assessment, "columns", ()) or len(assessment) != len(record):
-        raise ValueError(
-            "assess must return a frame with one row for each reading, and a column `alarm`"
-        )
-    return assessment.set_axis(record.index)
 
 
 def _rate(rows: pd.DataFrame, column: str, *, when: bool = True) -> Rate:

@@ -27,6 +27,25 @@ def apply_drop(
         since: When the drop begins. By default it applies in full to every reading.
         over: How long after ``since`` it takes to grow evenly to its full size.
     """
+    drop = drop_by_mode(record, percent, only=only)
+    if since is None:
+        grown = np.ones(len(record))
+    elif growth := pd.Timedelta(over):
+        grown = np.clip((record.index - pd.Timestamp(since)) / growth, 0, 1)
+    else:
+        grown = record.index >= since
+    lowered, names = record.copy(), list(drop)
+    lowered[names] = record[names] * (1 - np.outer(grown, list(drop.values())) / 100)
+    return lowered
+
+
+def drop_by_mode(
+    record: pd.DataFrame,
+    percent: ArrayLike | Mapping[str, float],
+    *,
+    only: str | Sequence[str] | None = None,
+) -> dict[str, float]:
+    """The percentage by which :func:`apply_drop` lowers each mode that it touches."""
     present = modes(record)
     names = present if only is None else [only] if isinstance(only, str) else list(only)
     if isinstance(percent, Mapping):
@@ -39,12 +58,4 @@ def apply_drop(
     drop = np.asarray(percent, dtype=float)
     if drop.shape not in ((), (len(names),)) or not np.all(drop < 100):
         raise ValueError(f"give one percentage below 100, or one for each of {', '.join(names)}")
-    if since is None:
-        grown = np.ones(len(record))
-    elif growth := pd.Timedelta(over):
-        grown = np.clip((record.index - pd.Timestamp(since)) / growth, 0, 1)
-    else:
-        grown = record.index >= since
-    lowered = record.copy()
-    lowered[names] = record[names] * (1 - np.outer(grown, drop) / 100)
-    return lowered
+    return dict(zip(names, np.broadcast_to(drop, len(names)).tolist(), strict=True))
