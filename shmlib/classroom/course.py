@@ -1,22 +1,30 @@
 """From the assignments' sources to an nbgrader course, and to the files that students get."""
 
 import logging
+import os
+import sysconfig
+import warnings
 from logging.handlers import BufferingHandler
 from pathlib import Path
+from unittest.mock import patch
 
 import pandas as pd
 from nbgrader.api import Gradebook
 from nbgrader.converters import GenerateAssignment, NbGraderException
+from nbgrader.converters.base import BaseConverter
 from nbgrader.coursedir import CourseDirectory
 
-from shmlib import bundled
 from shmlib.classroom import mystery
+from shmlib.classroom.sources import MYSTERY, SOURCES
 from shmlib.files import atomic
 
-SOURCES = bundled.ROOT / "notebooks" / "assignments"
-MYSTERY = "5_mystery"
+CONFIG_FILE = "nbgrader_config.py"
 CONFIG = """\
+from shmlib.classroom.marking import PREPARING, RUNNING
+
 c = get_config()
+c.Autograde.sanitize_preprocessors = PREPARING
+c.Autograde.autograde_preprocessors = RUNNING
 c.Execute.timeout = 120  # seconds for each cell of a submission
 c.IgnorePattern.enabled = True  # or a mere warning would cost a test's marks
 c.IgnorePattern.pattern = "."
@@ -30,31 +38,57 @@ def set_up(course: Path) -> None:
         Path("source", notebook.stem, notebook.name): notebook.read_bytes()
         for notebook in SOURCES.glob("*.ipynb")
     }
-    practice, _ = mystery.mystery_bridge(mystery.PRACTICE_SEED)
-    files[Path("source", MYSTERY, mystery.RECORD)] = mystery.as_csv(practice)
-    files[Path("nbgrader_config.py")] = CONFIG.encode()
-    files[Path(".gitignore")] = b"*\n"  # the key and the marks must never be committed
+    files[Path("source", MYSTERY, mystery.RECORD)] = mystery.as_csv(mystery.PRACTICE_SEED)
+    files[Path(CONFIG_FILE)] = CONFIG.encode()
+    files[Path(".gitignore")] = b"*\n"  # the solutions and the marks must never be committed
     _write_absent(course, files)
     (course / "submitted").mkdir(exist_ok=True)
 
-    generator = GenerateAssignment(coursedir=_directory(course), force=True)
+    open_gradebook(course).close()
+    if cause := convert(GenerateAssignment(coursedir=directory(course), force=True)):
+        raise ValueError(
+            f"nbgrader rejected a notebook in {course / 'source'} ({cause}). "
+            "Mend it, or delete it to get the original back."
+        )
+
+
+def refuse_stored_key(course: Path) -> None:
+    """Stop at a course whose answers lie where a student's code could read them."""
+    if (course / "key.csv").exists():
+        raise ValueError(
+            f"{course} holds key.csv, as courses of shmlib 0.1 did, and a student's code could "
+            "read it. Make a new course folder with the same class list and secret, copy "
+            "submitted/ into it, and move the old folder off this machine while you mark."
+        )
+
+
+def open_gradebook(course: Path) -> Gradebook:
+    """The course's gradebook, which is made if there is none."""
+    # To make one, nbgrader runs the program `alembic`, and looks for it only on the PATH.
+    path = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
+    with patch.dict(os.environ, PATH=path):
+        return Gradebook(directory(course).db_url)
+
+
+def convert(converter: BaseConverter) -> str:
+    """Run one of nbgrader's steps quietly. Returns the cause of its failure, if it failed."""
     # nbgrader says what is wrong only in its log, at the end of a traceback.
     errors = BufferingHandler(capacity=1000)
-    generator.log = logging.Logger(__name__, logging.ERROR)
-    generator.log.addHandler(errors)
+    converter.log = logging.Logger(__name__, logging.ERROR)
+    converter.log.addHandler(errors)
     try:
-        generator.start()
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="nbgrader")  # about its use of SQLAlchemy
+            converter.start()
     except NbGraderException as error:
         causes = [entry.getMessage().strip().splitlines()[-1] for entry in errors.buffer[:2]]
-        raise ValueError(
-            f"nbgrader rejected a notebook in {course / 'source'} ({'; '.join(causes) or error}). "
-            "Mend it, or delete it to get the original back."
-        ) from error
+        return "; ".join(causes) or str(error)
+    return ""
 
 
 def enrol(course: Path, students: pd.Series) -> None:
     """Enter ``students``, names indexed by id, in the gradebook and make their folders."""
-    with Gradebook(_directory(course).db_url) as gradebook:
+    with open_gradebook(course) as gradebook:
         for student, name in students.items():
             gradebook.update_or_create_student(student, last_name=name)
             (course / "submitted" / str(student)).mkdir(exist_ok=True)
@@ -79,7 +113,8 @@ def hand_out(course: Path, out: Path) -> None:
     _write_absent(out, files)
 
 
-def _directory(course: Path) -> CourseDirectory:
+def directory(course: Path) -> CourseDirectory:
+    """The course's layout, as nbgrader knows it."""
     return CourseDirectory(root=str(course.resolve()), assignment_id="*")
 
 

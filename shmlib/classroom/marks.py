@@ -1,41 +1,79 @@
-"""The sheet of marks that ``nbgrader export`` writes."""
+"""The sheet of marks, with the cause of every gap in it."""
 
+from pathlib import Path
+
+import nbformat
 import pandas as pd
-from nbgrader.api import Gradebook, SubmittedAssignment
+from nbgrader.api import Gradebook
 from nbgrader.plugins import ExportPlugin
 
+from shmlib.classroom.marking import executed, unscored
+from shmlib.classroom.sources import MYSTERY
+from shmlib.classroom.submissions import Submission, find_submissions
 from shmlib.files import atomic
+
+# Errors that cost marks, though the answers may be right.
+MISHAPS = {
+    "DeadKernelError": "Python quit or crashed, so the later cells earned nothing",
+    "CellTimeoutError": "a cell ran for too long and was stopped",
+    "ModuleNotFoundError": "it imports a package that is not installed here",
+    "StdinNotImplementedError": "it waits for keyboard input",
+}
 
 
 class MarkSheet(ExportPlugin):
-    """One row for each student and one column for each assignment; no submission, no mark.
-
-    nbgrader's own export does not quote names, so one with a comma shifts that student's marks.
-    """
+    """Makes ``nbgrader export`` write :func:`mark_sheet`. Its own export does not quote names."""
 
     def export(self, gradebook: Gradebook) -> None:
         """Write the sheet to the file named by ``--to``, or to ``marks.csv``."""
-        names = [a.name for a in gradebook.assignments if _wanted(a.name, self.assignment)]
-        rows = [
-            {"id": student.id, "name": _as_text(student.last_name or "")}
-            | {work.assignment.name: _mark(work) for work in student.submissions}
-            for student in gradebook.students
-            if _wanted(student.id, self.student)
-        ]
-        sheet = pd.DataFrame(rows, columns=["id", "name", *sorted(names)]).sort_values("id")
-        sheet["total"] = sheet[names].sum(axis="columns")
-        with atomic(self.to or "marks.csv") as temporary:
-            sheet.to_csv(temporary, index=False, float_format="%g", encoding="utf-8-sig")
+        sheet = mark_sheet(Path(), gradebook, find_submissions(Path()))
+        if self.student:
+            sheet = sheet[sheet["id"].isin(map(str, self.student))]
+        if self.assignment:
+            names = sheet.columns.intersection(list(map(str, self.assignment)))
+            sheet = sheet[["id", "name", *names, "total", "notes"]]
+            sheet = sheet.assign(total=sheet[names].sum(axis="columns"))
+        write_sheet(sheet, Path(self.to or "marks.csv"))
 
 
-def _wanted(name: str, chosen: list[object]) -> bool:
-    return not chosen or name in map(str, chosen)
+def mark_sheet(
+    course: Path, gradebook: Gradebook, submissions: dict[str, Submission]
+) -> pd.DataFrame:
+    """One row for each student and one column for each assignment, with a total and notes.
+
+    A mark is empty if nothing was handed in, or if the notes say why there is none yet.
+    """
+    assignments = sorted(each.name for each in gradebook.assignments)
+    names = {student.id: student.last_name or "" for student in gradebook.students}
+    rows = []
+    for student in sorted(names.keys() | submissions.keys()):
+        submission = submissions.get(student, Submission())
+        marks, notes = {}, list(submission.notes)
+        for name in assignments:
+            if not (path := executed(course, student, name)).exists():
+                notes += (
+                    [f"{name} not marked: it has not run"] if submission.files.get(name) else []
+                )
+                continue
+            notes += [f"{name}: {mishap}" for mishap in _mishaps(path)]
+            if name == MYSTERY and unscored(gradebook, student):
+                notes.append(f"{name} not marked: `shmlib mark` needs the secret")
+                continue
+            work = gradebook.find_submission(name, student)
+            marks[name] = max(work.score - work.late_submission_penalty, 0)
+        row = {"id": student, "name": names.get(student, ""), "notes": "; ".join(notes)}
+        rows.append(row | marks | {"total": sum(marks.values())})
+    return pd.DataFrame(rows, columns=["id", "name", *assignments, "total", "notes"])
 
 
-def _mark(work: SubmittedAssignment) -> float:
-    return max(work.score - work.late_submission_penalty, 0)
+def write_sheet(sheet: pd.DataFrame, path: Path) -> None:
+    """Save the sheet for a spreadsheet, which must not run a student's text as a formula."""
+    as_text = sheet.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
+    with atomic(path) as temporary:
+        as_text.to_csv(temporary, index=False, float_format="%g", encoding="utf-8-sig")
 
 
-def _as_text(name: str) -> str:
-    """Keep a spreadsheet from running a name as a formula."""
-    return f"'{name}" if name.startswith(("=", "+", "-", "@")) else name
+def _mishaps(notebook: Path) -> list[str]:
+    cells = nbformat.read(notebook, as_version=4).cells
+    errors = {output.get("ename") for cell in cells for output in cell.get("outputs", [])}
+    return [meaning for error, meaning in MISHAPS.items() if error in errors]

@@ -7,7 +7,7 @@ from importlib import import_module
 
 from shmlib.book.chapters import ChapterFailed
 
-COMMANDS = ("book", "run", "fetch", "monitor", "download", "assignments")
+COMMANDS = ("book", "run", "fetch", "monitor", "download", "assignments", "mark")
 
 
 def parsers() -> dict[str, argparse.ArgumentParser]:
