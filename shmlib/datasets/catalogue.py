@@ -1,6 +1,6 @@
 """The study's structures. To add one, write a module like ``kw51.py`` and list it here."""
 
-from shmlib.datasets import consoli, kw51, tower, z24_bridge
+from shmlib.datasets import consoli, kw51, mast, tower, z24_bridge
 from shmlib.datasets.dataset import Case, Dataset
 
 STRUCTURES = {
@@ -8,6 +8,7 @@ STRUCTURES = {
     "Consoli": consoli,
     "tower": tower,
     "KW51": kw51,
+    "mast": mast,
 }
 NAMES = tuple(STRUCTURES)
 
@@ -25,7 +26,7 @@ def load(name: str, data: str = "auto") -> Dataset:
     """One structure's data set.
 
     Args:
-        name: ``"Z24"``, ``"Consoli"``, ``"tower"`` or ``"KW51"``.
+        name: ``"Z24"``, ``"Consoli"``, ``"tower"``, ``"KW51"`` or ``"mast"``.
         data: ``"measured"``, ``"simulated"``, or ``"auto"`` for measured if it is in the cache.
     """
     if name not in STRUCTURES:
