@@ -22,8 +22,8 @@ FEWEST_POOLED = 6
 FEWEST_VALUES = 30
 #: No chart looks further back than this many of its windows.
 MEMORY = 11
-#: Correlations estimated pair by pair need not fit together, so their eigenvalues get a floor.
-SMALLEST_EIGENVALUE = 0.01
+#: Cross-validation leaves out each of this many stretches of the healthy readings in turn.
+BLOCKS = 10
 
 
 class Readings(NamedTuple):
@@ -35,22 +35,38 @@ class Readings(NamedTuple):
 
 
 class Hotelling:
-    """Hotelling's T² of the values that each row has, as a multiple of its limit.
+    """Hotelling's T² of the values that each row has, as a multiple of its χ² limit.
 
-    The limit is that of χ², widened if more than ``alpha`` of the healthy rows exceed it.
+    Args:
+        healthy: Shape (rows, variables), with NaN where missing.
+        alpha: The share of rows expected above the limit.
+        pooled: How many successive rows amount to one independent row. The fewer of those there
+            are for each variable, the more the correlations are shrunk.
     """
 
-    def __init__(self, healthy: np.ndarray, alpha: float) -> None:
-        table = pd.DataFrame(healthy)
+    def __init__(self, healthy: np.ndarray, alpha: float, pooled: float) -> None:
+        table, (rows, variables) = pd.DataFrame(healthy), healthy.shape
         self.mean, spread = table.mean().to_numpy(), table.std().to_numpy()
         if not (spread > 0).all():
-            raise ValueError("the healthy readings are too few for a chart; give a longer period")
+            raise ValueError("a mode has too few healthy values for a chart; give a longer period")
         sizes, axes = np.linalg.eigh(table.corr(min_periods=FEWEST_VALUES).fillna(0).to_numpy())
-        correlation = axes * np.maximum(sizes, SMALLEST_EIGENVALUE) @ axes.T
-        self.covariance = correlation * np.outer(spread, spread)
+        shrinkage = variables / (variables + rows / pooled)
+        sizes = shrinkage + (1 - shrinkage) * np.maximum(sizes, 0)
+        self.covariance = axes * sizes @ axes.T * np.outer(spread, spread)
         self.precision = np.linalg.inv(self.covariance)
-        self.limits = np.r_[np.nan, chdtri(np.arange(1, len(spread) + 1), alpha)]
-        self.limits *= max(1, np.nanquantile(self(healthy), 1 - alpha))
+        self.limits = np.r_[np.nan, chdtri(np.arange(1, variables + 1), alpha)]
+
+    @classmethod
+    def calibrated(cls, healthy: np.ndarray, alpha: float, pooled: float = 1) -> Self:
+        """Widen the limit until ``alpha`` of the rows exceed it, each with its block left out."""
+        chart, ratios = cls(healthy, alpha, pooled), []
+        for block in np.array_split(np.arange(len(healthy)), BLOCKS):
+            others = np.delete(healthy, block, axis=0)
+            # A mode that was seen in this block alone cannot be judged by the others.
+            known = (pd.DataFrame(others).nunique() > 1).to_numpy()
+            ratios.append(cls(others[:, known], alpha, pooled)(healthy[block][:, known]))
+        chart.limits *= max(1, np.nanquantile(np.concatenate(ratios), 1 - alpha))
+        return chart
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         # A value at its conditional mean adds nothing, which leaves the T² of the others.
@@ -96,10 +112,11 @@ class ResidualChart(BaseEstimator, ABC):
         self.window_ = int(max(DAY, FEWEST_POOLED * interval))
 
         residuals = self._learn(readings)
-        self._single = Hotelling(residuals, self.alpha)
+        self._single = Hotelling.calibrated(residuals, self.alpha)
         counts = trailing_means(elapsed(readings.seconds), residuals, self.window_)[1]
         self._fewest = np.nanmedian(np.where(np.isnan(residuals), np.nan, counts), axis=0) / 2
-        self._pooled = Hotelling(self._means(readings, residuals), THREE_SIGMA)
+        means = self._means(readings, residuals)
+        self._pooled = Hotelling.calibrated(means, THREE_SIGMA, np.median(counts.max(axis=1)))
         self.threshold_ = float(self._single.limits[-1])
         self._remember(readings, 0.0)
         return self

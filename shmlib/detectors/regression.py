@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from shmlib import records
-from shmlib.detectors.charts import FEWEST_VALUES, Readings, ResidualChart
+from shmlib.detectors.charts import BLOCKS, FEWEST_VALUES, Readings, ResidualChart
 from shmlib.detectors.clock import DAY, elapsed, trailing_means
 from shmlib.detectors.gaps import carry_forward
 
@@ -17,7 +17,6 @@ LAGS = np.array([2, 4, 8])
 KNEES = (0.25, 0.5, 0.75)
 #: The share of the readings that a covariate must have, and a knee on each side of it.
 FEWEST_COVERED, FEWEST_BEYOND_KNEE = 0.5, 0.02
-BLOCKS = 10
 #: A term must lower the cross-validated squared error by this share.
 LEAST_GAIN = 0.02
 RIDGE = 1e-6
@@ -28,8 +27,11 @@ class Regression(ResidualChart):
 
     Each mode takes the terms that predict it best in stretches left out of the fit: the covariates,
     knees in them such as at 0 °C, running means of both over 6 hours to 4 days, and the time of
-    day. The residuals of those stretches set the limits. A missing covariate keeps its last value
-    for a day; after that the readings are not scored.
+    day. A stretch is a tenth of the healthy period, and no mean is longer than that. The residuals
+    of those stretches set the limits. In and just after frost they are scaled down to their usual
+    scatter, or winter would set the limits for the whole year.
+
+    A missing covariate keeps its last value for a day. After that the readings are not scored.
 
     Args:
         covariates: The columns to use. By default, those of :func:`shmlib.records.covariates` that
@@ -58,6 +60,12 @@ class Regression(ResidualChart):
             for column, name in enumerate(self.covariates_)
             for knee in _knees(healthy.covariates[:, column], freezes=name == "temperature")
         ]
+        # Leaving out a block cannot test a memory that outlasts it.
+        longest = max(np.ptp(healthy.seconds) / BLOCKS / self.window_, MEMORIES[0])
+        self._memories, self._lags = (
+            MEMORIES.clip(max=longest),
+            LAGS.clip(max=max(longest, LAGS[0])),
+        )
         shared, own = self._terms(healthy)
         self._weights = np.zeros((shared.shape[1] + len(own), len(self.modes_)))
         residuals = np.full_like(healthy.logs, np.nan)
@@ -72,17 +80,27 @@ class Regression(ResidualChart):
             always = [0, shared.shape[1]] if len(own) else [0]
             fit = _forward_selection(terms[rows], logs[rows], always)
             self._weights[:, mode], residuals[rows, mode] = fit
-        return residuals
+        frost = self._in_frost(healthy)
+        cold, mild = (pd.DataFrame(residuals[rows]).std().to_numpy() for rows in (frost, ~frost))
+        self._frost_scatter = np.fmax(cold / mild, 1)
+        return np.where(frost[:, None], residuals / self._frost_scatter, residuals)
 
     def _residuals(self, readings: Readings) -> np.ndarray:
         shared, own = self._terms(readings)
         weights, own_weights = np.split(self._weights, [shared.shape[1]])
-        return readings.logs - shared @ weights - np.einsum("lrm,lm->rm", own, own_weights)
+        errors = readings.logs - shared @ weights - np.einsum("lrm,lm->rm", own, own_weights)
+        return np.where(self._in_frost(readings)[:, None], errors / self._frost_scatter, errors)
+
+    def _in_frost(self, readings: Readings) -> np.ndarray:
+        """Whether it has frozen within the longest memory."""
+        freezing = readings.covariates[:, [name == "temperature" for name in self.covariates_]] < 0
+        since = self._memories[-1] * self.window_
+        return (trailing_means(elapsed(readings.seconds), 1.0 * freezing, since)[0] > 0).any(axis=1)
 
     def _terms(self, readings: Readings) -> tuple[np.ndarray, np.ndarray]:
         """Terms for all modes, shape (rows, terms), and each one's own, (terms, rows, modes)."""
         inputs = self._inputs(readings)
-        means = trailing_means(elapsed(readings.seconds), inputs, MEMORIES * self.window_)[0]
+        means = trailing_means(elapsed(readings.seconds), inputs, self._memories * self.window_)[0]
         turn = np.exp(2j * np.pi * (readings.seconds % DAY) / DAY)
         cycles = [part for wave in (turn, turn**2) for part in (wave.real, wave.imag)]
         shared = np.column_stack([np.ones(len(inputs)), inputs, *means, *cycles])
@@ -101,7 +119,7 @@ class ARX(Regression):
     To the terms of :class:`Regression` it adds the past: the means of the mode and of the
     covariates over the one, three and seven days that ended a day ago. Shorter lags would absorb a
     drop within hours. It follows slow drift, and so it also forgets damage after some days. A mode
-    with no value in those seven days is not scored.
+    with no value in the longest of those spans is not scored.
 
     The arguments are those of :class:`Regression`.
     """
@@ -110,7 +128,7 @@ class ARX(Regression):
         shared, _ = super()._terms(readings)
         values = np.column_stack([readings.logs, self._inputs(readings)])
         clock, window = elapsed(readings.seconds), self.window_
-        past = trailing_means(clock, values, LAGS * window, until=window)[0]
+        past = trailing_means(clock, values, self._lags * window, until=window)[0]
         for shorter, longer in zip(past[-2::-1], past[::-1], strict=False):
             np.copyto(shorter, longer, where=np.isnan(shorter))
         own, inputs = np.split(past, [len(self.modes_)], axis=2)
