@@ -5,11 +5,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.linalg import eig
+from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import StandardScaler
 
 from shmlib.detectors import Mahalanobis
+from shmlib.evaluation import apply_drop
+from shmlib.structures.simulated import simulate_record
 from shmlib.transfer import (
     CovarianceAlignment,
     JointDistributionAdaptation,
@@ -80,6 +84,25 @@ def test_jda_solves_the_dense_equations(kernel, landmarks, width, mu, atol):
     jda = JointDistributionAdaptation(kernel=kernel, width=width, mu=mu, landmarks=landmarks)
     assert_same_features(both(jda.fit(source, target), source, target), latent, atol)
     np.testing.assert_allclose(jda.eigenvalues_, values, rtol=atol)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_pooled_jda_solves_the_dense_equations(kernel):
+    source, target = bridge(110), bridge(70, scale=0.9, seed=1, low=-3)
+    rows = StandardScaler().fit_transform(pd.concat([source, target]).drop(columns="temperature"))
+    np.testing.assert_allclose(
+        both(Standardisation(pooled=True).fit(source, target), source, target), rows
+    )
+    _, latent = dense(KERNELS[kernel](rows, 1), np.arange(180) < 110, np.zeros(180), 1e-4)
+    jda = JointDistributionAdaptation(kernel=kernel, width=1, mu=1e-4, pooled=True)
+    assert_same_features(both(jda.fit(source, target), source, target), latent, 1e-4)
+
+
+def test_pooled_linear_jda_is_blind_along_the_gap_between_the_means():
+    source, target = bridge(200), bridge(200, scale=0.7, seed=1)
+    jda = JointDistributionAdaptation(kernel="linear", mu=1e-8, pooled=True).fit(source, target)
+    shifted = target + (source.mean() - target.mean())
+    np.testing.assert_allclose(jda.transform(shifted), jda.transform(target), atol=1e-3)
 
 
 def test_pseudo_labels_are_iterated_as_in_the_dense_equations():
@@ -170,6 +193,59 @@ def test_transfer_keeps_the_false_alarm_rate_and_sees_damage():
     assert TransferDetector(NoAdaptation()).fit(source, target).predict(later).all()
     pooled = TransferDetector(NoAdaptation(), Mahalanobis(), train_on="both").fit(source, target)
     assert pooled.predict(later).mean() < 0.05
+
+
+YEARS = simulate_record(modes=3, rows=3 * 730, interval="12h")
+SOURCE, TARGET = YEARS.loc["2021"], apply_drop(YEARS.loc["2022":], 20)
+
+
+def test_every_way_of_giving_the_source_fits_the_same_detector():
+    known, later = TARGET.loc["2022"], TARGET.loc["2023"]
+    plain = TransferDetector(RatioAlignment(), Mahalanobis())
+    ahead = clone(TransferDetector(RatioAlignment(), Mahalanobis(), source=SOURCE))
+    expected = clone(plain).fit(SOURCE, known).assess(later)
+    for fitted in (
+        clone(plain).fit(target=known, source=SOURCE),
+        clone(plain).fit(SOURCE, target=known),
+        clone(ahead).fit(known.assign(f4=known["f1"] * 9)),
+        clone(ahead).fit(known[:100], calibration=known[100:]),
+    ):
+        pd.testing.assert_frame_equal(fitted.assess(later), expected)
+    np.testing.assert_array_equal(expected["exceeds"], fitted.predict(later))
+    for misuse in (lambda: plain.fit(known), lambda: ahead.fit(source=SOURCE, target=known)):
+        with pytest.raises(ValueError, match="one source and one target"):
+            misuse()
+
+
+@pytest.mark.parametrize("adaptation", [JointDistributionAdaptation(), RatioAlignment()])
+def test_columns_are_paired_by_name(adaptation):
+    source, target = (rows.iloc[:, :3].set_axis([*"abc"], axis=1) for rows in (SOURCE, TARGET))
+    detector = TransferDetector(adaptation, Mahalanobis(), warn=False)
+    expected = clone(detector).fit(source, target).damage_index(target)
+    fitted = clone(detector).fit(source, target[[*"cab"]])
+    np.testing.assert_allclose(fitted.damage_index(target[[*"bca"]]), expected, rtol=1e-6)
+    np.testing.assert_allclose(fitted.damage_index(target.iloc[0, ::-1]), expected[:1], rtol=1e-6)
+    with pytest.raises(ValueError, match="under the same names"):
+        detector.fit(source, target.rename(columns={"a": "d"}))
+
+
+def test_gaps_are_bridged_and_an_empty_reading_is_not_scored():
+    gappy = TARGET.mask(np.random.default_rng(0).random(TARGET.shape) < 0.15)
+    gappy.iloc[-1] = np.nan
+    fitted = TransferDetector(Standardisation(), Mahalanobis(), source=SOURCE).fit(gappy[:"2022"])
+    healthy = fitted.assess(gappy.loc["2023"])
+    assert healthy["scored"].mean() > 0.98 and not healthy["scored"].iloc[-1]
+    assert healthy["exceeds"].mean() < 0.1
+    assert fitted.assess(apply_drop(gappy.loc["2023"], 5, only="f2"))["exceeds"].mean() > 0.9
+
+
+def test_a_detector_with_memory_sees_the_whole_record():
+    class Counting(Mahalanobis):
+        def _score(self, rows):
+            return np.arange(len(rows), dtype=float)
+
+    fitted = TransferDetector(Standardisation(), Counting(), warn=False).fit(SOURCE, TARGET)
+    assert fitted.damage_index(bridge(5000))[-1] == 4999
 
 
 def warnings_for(source, target):

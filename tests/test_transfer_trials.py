@@ -21,25 +21,33 @@ RIVALS = trials.rival_routes(JointDistributionAdaptation(), Mahalanobis(alpha=0.
 
 @pytest.fixture
 def spy():
-    """A route that notes the target's times that it is fitted on, and those that it scores."""
+    """A method that notes the target's times that it is fitted on, and those that it scores."""
 
     class Spy(TransferDetector):
         def fit(self, source, target):
             fitted.append(target.index)
             return super().fit(source, target)
 
-        def predict(self, rows):
-            scored.append(rows.index)
-            return super().predict(rows)
+        def assess(self, record):
+            scored.append(record.index)
+            return super().assess(record)
 
     fitted, scored = [], []
     return {"spy": Spy(NoAdaptation(), Mahalanobis())}, fitted, scored
 
 
-def test_a_route_that_flags_everything_scores_the_share_of_damaged_rows():
+def test_a_method_that_flags_everything_scores_the_share_of_damaged_rows():
     scores = trials.paper_protocol(RIVALS, SOURCE, TARGET, DAMAGED, seeds=[0]).loc[0]
     assert list(scores.loc["no adaptation"]) == pytest.approx([1, 0, 0.5, 1 / 6])
     assert (scores.drop("no adaptation")["accuracy"] > 0.85).all()
+
+
+def test_pooled_standardising_alone_is_no_adaptation():
+    fitted = trials.fit_routes(trials.with_pooled(RIVALS), SOURCE, TARGET)
+    assert fitted.keys() - RIVALS.keys() == {"standardising, pooled", "JDA, pooled"}
+    raw = fitted["no adaptation"].damage_index(DAMAGED)
+    np.testing.assert_allclose(fitted["standardising, pooled"].damage_index(DAMAGED), raw)
+    assert not RIVALS["JDA"].adaptation.pooled
 
 
 def test_with_one_cluster_covariance_alignment_borrows_nothing():
@@ -60,13 +68,13 @@ def test_the_papers_protocol_fits_a_fresh_half_and_scores_every_row(spy):
     trials.paper_protocol(routes, SOURCE, TARGET, DAMAGED, seeds=[0, 1])
     assert [len(times) for times in fitted] == [182, 182]
     assert not fitted[0].equals(fitted[1])
-    assert scored[0].equals(TARGET.index)
+    assert scored[0].equals(TARGET.index.append(DAMAGED.index))
 
 
 def test_a_rehearsal_scores_no_row_that_it_fitted(spy):
     routes, fitted, scored = spy
     trials.rehearse(routes, SOURCE, TARGET)
-    assert len(fitted[0]) + len(scored[0]) == len(TARGET)
+    assert len(fitted[0]) + scored[0].nunique() == len(TARGET)
     assert not any(times.isin(fitted[0]).any() for times in scored)
 
 
@@ -81,7 +89,7 @@ def test_a_learning_curve_counts_days_with_readings_and_scores_the_others(spy):
     routes, fitted, scored = spy
     trials.learning_curve(routes, SOURCE, TARGET[::2], DAMAGED, days=[20])
     assert fitted[0].equals(TARGET.index[:40:2]) and fitted[-1][-1] == TARGET.index[-1]
-    assert scored[0].equals(TARGET.index[40::2])
+    assert scored[0].equals(TARGET.index[40::2].append(DAMAGED.index))
 
 
 def test_candidates_differ_in_what_they_are_trained_on():

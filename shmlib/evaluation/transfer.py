@@ -1,4 +1,7 @@
-"""Trials of transfer. A *route* is a :class:`shmlib.transfer.TransferDetector` yet to be fitted."""
+"""Trials of transfer methods.
+
+In the names here, a ``route`` is one method: a :class:`shmlib.transfer.TransferDetector`.
+"""
 
 from collections.abc import Iterable, Mapping
 from itertools import product
@@ -8,7 +11,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from shmlib.detectors.base import Detector
-from shmlib.evaluation.rates import accuracy
+from shmlib.evaluation.trial import evaluate
 from shmlib.records import modes
 from shmlib.structures.damage import apply_drop
 from shmlib.transfer import (
@@ -43,6 +46,16 @@ def rival_routes(
     return routes | {OWN_ROWS: TransferDetector(NoAdaptation(), detector, train_on="target")}
 
 
+def with_pooled(methods: Routes) -> dict[str, TransferDetector]:
+    """The methods, and after each one that standardises, its twin with ``pooled=True``."""
+    both = {}
+    for name, method in methods.items():
+        both[name] = method
+        if isinstance(method.adaptation, Standardisation):
+            both[f"{name}, pooled"] = clone(method).set_params(adaptation__pooled=True)
+    return both
+
+
 def jda_routes(detector: Detector | None = None) -> dict[str, TransferDetector]:
     """JDA under every kernel, width and μ. The linear kernel depends on neither setting."""
     maps = {"linear": JointDistributionAdaptation(kernel="linear")}
@@ -70,7 +83,7 @@ def candidate_routes(
 def fit_routes(
     routes: Routes, source: pd.DataFrame, target: pd.DataFrame
 ) -> dict[str, TransferDetector]:
-    """Fitted copies of the routes. They do not warn: a trial means to try bad transfers too."""
+    """Fitted copies of the methods. They do not warn: a trial means to try bad transfers too."""
     return {
         name: clone(route).set_params(warn=False).fit(source, target)
         for name, route in routes.items()
@@ -78,16 +91,16 @@ def fit_routes(
 
 
 def score_routes(fitted: Routes, healthy: pd.DataFrame, damaged: pd.DataFrame) -> pd.DataFrame:
-    """Each route's ``false alarms``, ``missed`` damage, their mean ``error``, and ``accuracy``.
+    """Each method's ``false alarms``, ``missed`` damage, their mean ``error``, and ``accuracy``.
 
+    These are the figures of :func:`shmlib.evaluation.evaluate` for single readings.
     With no ``damaged`` rows, ``missed`` and ``error`` are NaN.
     """
     scores = {}
-    for name, route in fitted.items():
-        false, found = route.predict(healthy), route.predict(damaged)
-        missed = 1 - found.mean() if len(found) else np.nan
-        right = accuracy(false, found) if len(found) else 1 - false.mean()
-        scores[name] = [false.mean(), missed, (false.mean() + missed) / 2, right]
+    for name, method in fitted.items():
+        result = evaluate(method, healthy, damaged)
+        flagged, missed = result["false_alarms"].value, result["missed"].value
+        scores[name] = [flagged, missed, (flagged + missed) / 2, result["accuracy"]]
     columns = ["false alarms", "missed", "error", "accuracy"]
     return pd.DataFrame(scores.values(), pd.Index(scores, name="route"), columns)
 
@@ -95,7 +108,7 @@ def score_routes(fitted: Routes, healthy: pd.DataFrame, damaged: pd.DataFrame) -
 def rehearse(
     routes: Routes, source: pd.DataFrame, target: pd.DataFrame, *, blocks: int = 60
 ) -> pd.DataFrame:
-    """Score routes from healthy rows alone, so that one can be chosen blind.
+    """Validate methods on healthy rows and injected damage, so that one can be chosen blind.
 
     The target is cut into ``blocks`` in time, and every third is held out. Those rows count the
     false alarms. Lowered by 2% and by 5%, in each mode alone and in all modes, they count the
@@ -106,7 +119,7 @@ def rehearse(
         The table of :func:`score_routes` without ``accuracy``. Choose the least ``error``.
     """
     if len(target) < (least := 4 * len(modes(target))):
-        raise ValueError(f"choosing a route needs {least} healthy target rows, not {len(target)}")
+        raise ValueError(f"choosing a method needs {least} healthy target rows, not {len(target)}")
     if blocks < 3:
         raise ValueError(f"every third block is held out, so give at least 3 blocks, not {blocks}")
     held = np.arange(len(target)) * min(blocks, len(target)) // len(target) % 3 == 1
@@ -131,7 +144,7 @@ def paper_protocol(
 ) -> pd.DataFrame:
     """The transfer paper's trial: fit on random halves of the healthy rows, then score all rows.
 
-    It flatters every route, since fitted rows and their neighbours in time are scored.
+    It flatters every method, since fitted rows and their neighbours in time are scored.
 
     Returns:
         The table of :func:`score_routes`, indexed by ``seed`` and ``route``.
@@ -155,7 +168,7 @@ def learning_curve(
 ) -> pd.DataFrame:
     """Errors against the length of the target's own record.
 
-    Each route gets so many successive days with readings, from four evenly spaced dates.
+    Each method gets so many successive days with readings, from four evenly spaced dates.
     It is scored on all the other healthy rows, whatever their season, and on the damaged rows.
 
     Returns:

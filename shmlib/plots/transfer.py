@@ -46,26 +46,28 @@ def readings(groups: Groups) -> Figure:
     return figure
 
 
-def plane(ax: Axes, route: TransferDetector, groups: Groups, *, title: str, label: str) -> None:
-    """The groups in a fitted route's two-dimensional space, with its decision boundary.
+def plane(ax: Axes, method: TransferDetector, groups: Groups, *, title: str, label: str) -> None:
+    """The groups in a fitted method's two-dimensional space, with its decision boundary.
 
     ``label`` names the axes, with ``{}`` standing for 1 and 2.
     """
     total = sum(map(len, groups.values()))
     for name, rows in groups.items():
         if len(rows):
-            mapped = route.adaptation_.transform(rows, "source" if "source" in name else "target")
+            mapped = method.adaptation_.transform(rows, "source" if "source" in name else "target")
             ax.plot(*mapped.T, **_style(name, total))
     ax.margins(0.18)
     x, y = np.meshgrid(np.linspace(*ax.get_xlim(), 150), np.linspace(*ax.get_ylim(), 150))
-    index = route.detector_.damage_index(np.column_stack([x.ravel(), y.ravel()])).reshape(x.shape)
-    ax.contour(x, y, index, [route.threshold_], colors=COLOURS["threshold"], linewidths=1, zorder=3)
+    index = method.detector_.damage_index(np.column_stack([x.ravel(), y.ravel()])).reshape(x.shape)
+    ax.contour(
+        x, y, index, [method.threshold_], colors=COLOURS["threshold"], linewidths=1, zorder=3
+    )
     ax.plot([], [], color=COLOURS["threshold"], lw=1, label="boundary")
     ax.set(title=title, xlabel=label.format(1), ylabel=label.format(2))
 
 
-def both_spaces(route: TransferDetector, groups: Groups) -> Figure:
-    """The first three frequencies in Hz, beside the latent space of a fitted JDA route."""
+def both_spaces(method: TransferDetector, groups: Groups) -> Figure:
+    """The first three frequencies in Hz, beside the latent space of a fitted JDA method."""
     figure = plt.figure(figsize=(8, 4))
     original = figure.add_subplot(121, projection="3d", title="Original space")
     total = sum(map(len, groups.values()))
@@ -77,7 +79,7 @@ def both_spaces(route: TransferDetector, groups: Groups) -> Figure:
     original.set_box_aspect(None, zoom=0.82)
     original.locator_params(nbins=3)
     latent = figure.add_subplot(122)
-    plane(latent, route, groups, title="Latent space", label="Latent feature {}")
+    plane(latent, method, groups, title="Latent space", label="Latent feature {}")
     legend_above(figure, latent)
     return figure
 

@@ -1,7 +1,7 @@
 """The interface of a domain adaptation, and the linear ones that JDA has to beat."""
 
 from abc import ABC, abstractmethod
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from shmlib.detectors.base import Rows, as_fitted, as_matrix
+from shmlib.detectors.base import Rows, as_fitted, as_matrix, mode_labels
 from shmlib.records import modes
 
 DOMAINS = ("source", "target")
@@ -25,10 +25,11 @@ class Adaptation(BaseEstimator, ABC):
 
         Args:
             source: Shape (rows, modes). Of a record, only ``f1``, ``f2``, ... are mapped.
-            target: Shape (rows, modes), with the same modes in the same order.
+            target: Shape (rows, modes), with the same modes. Columns are paired by name, or in
+                their order if the two have no name in common.
         """
         matrices = paired(source, target)
-        self.modes_ = modes(source) if isinstance(source, pd.DataFrame) else []
+        self.modes_ = dict(zip(DOMAINS, paired_labels(source, target), strict=True))
         self.n_features_in_ = matrices[0].shape[1]
         self.maps_ = dict(zip(DOMAINS, map(self._affine_map, matrices), strict=True))
         return self
@@ -39,7 +40,7 @@ class Adaptation(BaseEstimator, ABC):
         if domain not in DOMAINS:
             raise ValueError(f"domain must be 'source' or 'target', not {domain!r}")
         centre, stretch = self.maps_[domain]
-        return (as_fitted(rows, self.modes_, self.n_features_in_) - centre) @ stretch
+        return (as_fitted(rows, self.modes_[domain], self.n_features_in_) - centre) @ stretch
 
     @abstractmethod
     def _affine_map(self, healthy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -54,7 +55,24 @@ class NoAdaptation(Adaptation):
 
 
 class Standardisation(Adaptation):
-    """Gives every mode of each structure zero mean and unit variance while it is healthy."""
+    """Subtracts each mode's healthy mean, and divides by its standard deviation.
+
+    The transfer paper does so "based on the source and target data", which has two readings.
+
+    Args:
+        pooled: Take one mean and deviation from both structures' rows together, which leaves the
+            gap between them. By default each structure has its own, which closes that gap.
+    """
+
+    def __init__(self, *, pooled: bool = False) -> None:
+        self.pooled = pooled
+
+    def fit(self, source: Rows, target: Rows) -> Self:
+        """Learn the means and deviations from healthy rows, each of shape (rows, modes)."""
+        super().fit(source, target)
+        if self.pooled:
+            self.maps_ = dict.fromkeys(DOMAINS, self._affine_map(np.vstack(paired(source, target))))
+        return self
 
     def _affine_map(self, healthy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return healthy.mean(axis=0), np.diag(1 / healthy.std(axis=0))
@@ -86,14 +104,15 @@ class RatioAlignment(Adaptation):
     def fit(self, source: Rows, target: Rows) -> Self:
         """Learn each structure's mean from its healthy rows, of shape (rows, modes)."""
         super().fit(source, target)
+        healthy = as_matrix(source, self.modes_["source"])
         theirs, ours = temperatures(source), temperatures(target)
         known = np.isfinite(theirs)
         if known.any() and np.isfinite(ours).any():
             count = int(np.clip(known.sum() // 10, 1, MATCHED_ROWS))
             _, nearest = KDTree(theirs[known, None]).query(ours[np.isfinite(ours), None], count)
-            self.maps_["source"] = self._affine_map(as_matrix(source)[known][nearest.ravel()])
+            self.maps_["source"] = self._affine_map(healthy[known][nearest.ravel()])
         elif (in_season := shared_months(source, target)).any():
-            self.maps_["source"] = self._affine_map(as_matrix(source)[in_season])
+            self.maps_["source"] = self._affine_map(healthy[in_season])
         return self
 
     def _affine_map(self, healthy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -108,12 +127,17 @@ def shared_modes(source: pd.DataFrame, target: pd.DataFrame) -> tuple[pd.DataFra
 
     Modes are paired by name, so ``f2`` must be the same kind of mode on both structures.
     """
-    shared = [name for name in modes(source) if name in modes(target)]
+    first, second = (record.dropna(subset=modes(record)) for record in common_modes(source, target))
+    return first, second
+
+
+def common_modes(source: pd.DataFrame, target: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Two records without the modes that only one of them has."""
+    shared = {*modes(source)} & {*modes(target)}
     if not shared:
         raise ValueError("the two records have no mode in common; number their modes alike")
     first, second = (
-        record.drop(columns=list({*modes(record)} - {*shared})).dropna(subset=shared)
-        for record in (source, target)
+        record.drop(columns=[*{*modes(record)} - shared]) for record in (source, target)
     )
     return first, second
 
@@ -133,11 +157,20 @@ def shared_months(record: Rows, other: Rows) -> np.ndarray:
     return np.empty(0, bool)
 
 
+def paired_labels(source: Rows, target: Rows) -> tuple[list[Any] | None, list[Any] | None]:
+    """Each structure's columns of frequencies, in one order if they have the same names."""
+    theirs, ours = mode_labels(source), mode_labels(target)
+    return theirs, theirs if {*(theirs or [])} == {*(ours or [])} else ours
+
+
 def paired(source: Rows, target: Rows) -> tuple[np.ndarray, np.ndarray]:
     """The frequencies of two structures, once they are known to be comparable."""
-    first, second = as_matrix(source), as_matrix(target)
-    names = [modes(rows) for rows in (source, target) if isinstance(rows, pd.DataFrame)]
-    if first.shape[1] != second.shape[1] or len({tuple(each) for each in names if each}) > 1:
+    theirs, ours = paired_labels(source, target)
+    first, second = as_matrix(source, theirs), as_matrix(target, ours)
+    misnamed = (
+        theirs and ours and theirs != ours and ({*theirs} & {*ours} or _numbered(source, target))
+    )
+    if first.shape[1] != second.shape[1] or misnamed:
         raise ValueError(
             f"the source's {first.shape[1]} modes are not the target's {second.shape[1]}; "
             "keep only the modes that they share, under the same names"
@@ -149,3 +182,7 @@ def paired(source: Rows, target: Rows) -> tuple[np.ndarray, np.ndarray]:
                 "give more readings, or leave that mode out"
             )
     return first, second
+
+
+def _numbered(*records: Rows) -> bool:
+    return all(isinstance(rows, pd.DataFrame) and modes(rows) for rows in records)

@@ -41,7 +41,7 @@ MOST_LANDMARKS = 5000
 class JointDistributionAdaptation(Standardisation):
     """Finds latent features that vary much, but whose means agree between two structures.
 
-    Each domain is standardised by its own healthy rows. The map then solves
+    The rows are standardised first. The map then solves
     ``(K L K + μ I) W = K H K W λ`` for the smallest ``λ``, and gives ``Z = K W``, centred and
     scaled to unit variance. The kernel matrix ``K`` is never formed: every row takes part,
     through its similarity to a few landmark rows (Nyström's method). Time is linear in the rows.
@@ -54,11 +54,12 @@ class JointDistributionAdaptation(Standardisation):
         iterations: The most rounds of pseudo-labelling. Zero leaves out the class-conditional
             terms, which gives transfer component analysis.
         landmarks: The largest rank given to ``K``. With no more rows than this, it is exact.
+        pooled: How the rows are standardised: see :class:`Standardisation`.
         random_state: Seeds the choice of landmarks.
 
     Attributes:
-        eigenvalues\\_: Shape (latent_dim,). The λ of each feature, smallest first.
-        pseudo_labels\\_: The class last given to each ``unlabelled`` row.
+        eigenvalues_: Shape (latent_dim,). The λ of each feature, smallest first.
+        pseudo_labels_: The class last given to each ``unlabelled`` row.
     """
 
     def __init__(
@@ -70,6 +71,7 @@ class JointDistributionAdaptation(Standardisation):
         latent_dim: int = 2,
         iterations: int = 10,
         landmarks: int = 200,
+        pooled: bool = False,
         random_state: int = 0,
     ) -> None:
         self.kernel = kernel
@@ -78,6 +80,7 @@ class JointDistributionAdaptation(Standardisation):
         self.latent_dim = latent_dim
         self.iterations = iterations
         self.landmarks = landmarks
+        self.pooled = pooled
         self.random_state = random_state
 
     def fit(
