@@ -224,3 +224,14 @@ def test_a_series_of_another_place_is_refused(tmp_path, offset, swing, message):
         climate.future_weather(site, nex_folder=tmp_path)
     write_point(tmp_path / "MIROC6_ssp585.nc", year=2021, tas=15 + 6 * season)
     assert "corrected by +4.0 K" in climate.future_weather(site, nex_folder=tmp_path).source
+
+
+@pytest.mark.parametrize("name", ["MIROC6_ssp126.nc", "unnamed.nc"])
+@pytest.mark.parametrize("length", [0, 3, 40, 200, 1000])
+def test_a_classic_file_that_is_cut_short_is_named(tmp_path, name, length):
+    point = xr.Dataset(
+        {"tas": ("time", np.ones(365))}, {"time": pd.date_range("2050", periods=365)}
+    )
+    (tmp_path / name).write_bytes(bytes(point.to_netcdf(engine="scipy"))[:length])
+    with pytest.raises(ValueError, match=f"{name} is damaged"):
+        climate.read_nex(tmp_path)

@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
 
+import netCDF4
 import numpy as np
 import pytest
 import xarray as xr
@@ -97,6 +98,20 @@ def test_a_download_can_be_read_and_is_not_repeated(download, server, tmp_path):
     assert float(query["south"]) < -31.875 < float(query["north"])
     assert download("--years 2050-2053")[1].startswith("1 of 4 requests")
     assert len(server.seen) == 7
+
+
+def test_libnetcdf_never_sees_a_path(download, tmp_path, monkeypatch):
+    """On Windows it cannot open one with an accent in it."""
+    dataset = netCDF4.Dataset
+
+    class InMemoryOnly(dataset):
+        def __new__(cls, name, *arguments, **options):
+            assert options.get("memory") is not None
+            return dataset(name, *arguments, **options)
+
+    monkeypatch.setattr(netCDF4, "Dataset", InMemoryOnly)
+    assert download("--years 2050-2051")[0] == 0
+    assert yearly_kelvin(tmp_path) == {2050: 280, 2051: 281}
 
 
 def test_older_versions_are_tried_in_turn_and_recorded(download, server, tmp_path):

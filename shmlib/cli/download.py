@@ -16,20 +16,27 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         description="Download daily temperature and humidity for one site into FOLDER, for a "
         "chapter's nex_folder parameter. It takes hours; stop it at any time and run it again to "
         "resume. It has not been run against NASA's server.",
-        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
-    add = parser.add_argument
-    add("folder", type=Path, metavar="FOLDER", help="several sites may share one")
+    parser.add_argument("folder", type=Path, metavar="FOLDER", help="several sites may share one")
     where = parser.add_mutually_exclusive_group(required=True).add_argument
     where("--site", choices=["Bern", "Perth"], help="the cell of Z24 or of the slab")
     where("--at", nargs=2, type=float, metavar=("LAT", "LON"), help="degrees north and east")
-    add("--models", default="ACCESS-ESM1-5,EC-Earth3", help="separated by commas, or all")
-    add("--scenarios", default="ssp126,ssp245,ssp370,ssp585", help="separated by commas")
-    add("--variables", default="temperature,humidity", help="or temperature alone")
-    add("--years", default="1995-2100", help="years and ranges, separated by commas")
-    add("--workers", type=int, choices=range(1, 7), default=4, help="requests at a time")
-    add("--server", default=SERVER, help="the subset service")
-    add("--dry-run", action="store_true", help="only estimate the time")
+    for option, default, meaning in [
+        ("--models", "ACCESS-ESM1-5,EC-Earth3", "separated by commas, or all"),
+        ("--scenarios", "ssp126,ssp245,ssp370,ssp585", "separated by commas"),
+        ("--variables", "temperature,humidity", "both, or temperature alone"),
+        ("--years", "1995-2100", "years and ranges, separated by commas"),
+        ("--server", SERVER, "the subset service"),
+    ]:
+        parser.add_argument(option, default=default, help=f"{meaning} (default: %(default)s)")
+    parser.add_argument(
+        "--workers",
+        type=int,
+        choices=range(1, 7),
+        default=4,
+        help="requests at a time (default: %(default)s)",
+    )
+    parser.add_argument("--dry-run", action="store_true", help="only estimate the time")
     parser.set_defaults(run=run)
 
 

@@ -18,6 +18,7 @@ from shmlib.climate.nex_files import (
     TooFarError,
     in_study_units,
     kilometres,
+    open_or_refuse,
     read_cell,
 )
 from shmlib.datasets.runs import SCENARIOS, Names, Run, choose_runs, choose_variables, split_names
@@ -121,7 +122,7 @@ def _find_files(folder: Path) -> dict[Run, list[Path]]:
     for path in {_VERSION.sub("", str(path)): path for path in paths}.values():
         run = _run_named(path.name) or _run_named(str(path.relative_to(folder.parent)))
         if not run and path.suffix.lower() != ".csv":
-            with xr.open_dataset(path, engine="netcdf4", decode_cf=False) as file:
+            with open_or_refuse(path, decode_cf=False) as file:
                 run = _run_named(
                     f"{file.attrs.get('cmip6_source_id')} {file.attrs.get('scenario')}"
                 )

@@ -18,7 +18,7 @@ from urllib3.util import Retry
 from shmlib.climate.nex import nex_models
 from shmlib.climate.nex_files import NEX_NAMES, Place, TooFarError, read_cell
 from shmlib.datasets.runs import SCENARIOS, Names, choose_runs, choose_variables
-from shmlib.files import atomic
+from shmlib.files import atomic, open_netcdf, write_netcdf
 
 VERSIONS = {"_v2.0": 2.0, "_v1.2": 1.2, "_v1.1": 1.1, "": 1.0}
 RETRY_WAITS = (2, 10, 30)
@@ -178,10 +178,9 @@ class Download:
             return "the reply does not hold that whole year"
         cell = cell.assign(version=("time", [version] * len(days)))
         if (path := self._path(request)).exists():
-            held = xr.load_dataset(path, engine="netcdf4")
-            cell = xr.concat([held, cell], "time", coords="minimal", compat="override")
-        with atomic(path) as temporary:
-            cell.sortby("time").drop_encoding().to_netcdf(temporary, engine="netcdf4")
+            with open_netcdf(path) as held:
+                cell = xr.concat([held.load(), cell], "time", coords="minimal", compat="override")
+        write_netcdf(cell.sortby("time").drop_encoding(), path)
         return ""
 
 

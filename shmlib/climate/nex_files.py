@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy.constants import zero_Celsius
 
+from shmlib.files import open_netcdf
 from shmlib.records import read_table
 from shmlib.records.times import read_times, time_columns
 
@@ -28,6 +30,21 @@ class TooFarError(ValueError):
     """The file has no land near the place that was asked for."""
 
 
+class DamagedError(ValueError):
+    """The file cannot be read as NetCDF."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path} is damaged or is not NetCDF: download it again")
+
+
+def open_or_refuse(path: Path, **options: Any) -> xr.Dataset:
+    """Open a NetCDF file, naming it if it is damaged."""
+    try:
+        return open_netcdf(path, **options)
+    except (OSError, ValueError, TypeError, LookupError) as error:  # each format has its own
+        raise DamagedError(path) from error
+
+
 def read_cell(path: Path, place: Place | None, variables: Iterable[str]) -> xr.Dataset:
     """A file's variables at the land cell nearest to a place, in the file's own units.
 
@@ -44,12 +61,12 @@ def read_cell(path: Path, place: Place | None, variables: Iterable[str]) -> xr.D
         with _open_csv(path) if path.suffix.lower() == ".csv" else _open_netcdf(path) as file:
             cells = file[[name for name in variables if name in file]]
             cell = _nearest_land(cells, place).load() if cells else file[["time"]]
-    except TooFarError:
+    except (TooFarError, DamagedError):
         raise
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
     except (OSError, RuntimeError) as error:
-        raise ValueError(f"{path} is damaged or is not NetCDF: download it again") from error
+        raise DamagedError(path) from error
     days = cell.indexes["time"]
     if not isinstance(days, pd.DatetimeIndex):
         parts = {"year": days.year, "month": days.month, "day": days.day}
@@ -100,7 +117,7 @@ def _nearest_land(cells: xr.Dataset, place: Place | None) -> xr.Dataset:
 
 
 def _open_netcdf(path: Path) -> xr.Dataset:
-    opened = xr.open_dataset(path, engine="netcdf4", decode_timedelta=False)
+    opened = open_or_refuse(path, decode_timedelta=False)
     file = opened.rename({old: new for old, new in _COORDINATES.items() if old in opened.variables})
     file = file.set_coords([name for name in _COORDINATES.values() if name in file])
     file.set_close(opened.close)
