@@ -2,7 +2,7 @@ title: Damage detection in a changing climate
 author: The shmlib contributors
 copyright: "2027"
 only_build_toc_files: true
-exclude_patterns: [".*", ".*/**", _build, tests, shmlib, notebooks/assignments]  # .venv above all
+exclude_patterns: [".*", ".*/**", _build, tests, shmlib]  # .venv above all
 
 # For `jupyter-book build .`; `shmlib book` executes the chapters itself, in parallel.
 # The execution cache is not used, because it does not notice changes to shmlib.
@@ -19,6 +19,7 @@ sphinx:
     - sphinx.ext.autodoc
     - sphinx.ext.napoleon
     - sphinx-mathjax-offline
+    - shmlib.book.extension
     - shmlib.cli.reference
   config:
     nb_execution_raise_on_error: true
@@ -29,6 +30,8 @@ sphinx:
     html_use_index: false
     html_domain_indices: false
     html_css_files: [book.css]
+    html_context: {default_mode: auto}
+    html_js_files: [book.js]
     autodoc_member_order: bysource
     autodoc_typehints: none
     autodoc_default_options:  # scikit-learn adds these to every estimator

@@ -1,5 +1,7 @@
 """The commands that run chapters and build the site, and the rules that every chapter keeps."""
 
+import argparse
+import ast
 import re
 import shutil
 import subprocess
@@ -10,14 +12,16 @@ import pytest
 import yaml
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from shmlib.book import chapters, prose
+from shmlib import cli
+from shmlib.book import chapters, prose, solutions
 from shmlib.book.build import build
 from shmlib.bundled import ROOT
 
 PARAMETERS = (
     'rows: int = 3  # how many\nlabel: str = "a # b"  # any text\nshare: float = 1  # of all'
 )
-QUOTE = "from myst_nb import glue\nglue('rows', 2 * rows, False)\nglue('label', label, False)"
+QUOTE = "from shmlib.book import page\npage.quote(rows=2 * rows, label=label)"
+SOLUTION = "````{{admonition}} Solution\n:class: dropdown\n```python\n{}\n```\n````"
 
 
 def write_chapter(path, code=QUOTE, text="Twice is {glue:text}`rows`."):
@@ -116,6 +120,40 @@ def test_prose_for_jupyter_has_numbers_folded_solutions_and_no_users_markup():
     )
 
 
+@pytest.mark.parametrize(
+    ("marked", "plain"),
+    [
+        (
+            "[the\nmethod](a.ipynb#b) or [this](https://a.org)",
+            "*the\nmethod* or [this](https://a.org)",
+        ),
+        ("{term}`stand-ins <stand-in>`, {py:class}`~shmlib.Monitor`", "stand-ins, `Monitor`"),
+        ("[`Monitor`](monitor_design.ipynb)", "*`Monitor`*"),
+        ("(label)=\n## Title", "## Title"),
+        *[(code, code) for code in ["`fit[0](x)`", "$E[x](t)$", "```python\nfit[0](x)\n```"]],
+    ],
+)
+def test_prose_for_jupyter_has_no_link_into_the_book_and_keeps_its_code(marked, plain):
+    assert prose.plain(marked, {}) == plain
+
+
+@pytest.mark.book
+def test_solutions_run_after_their_chapter_and_leave_no_trace(tiny, tmp_path):
+    proof, out = tmp_path / "proof", tmp_path / "out.ipynb"
+    steps = ["tripled = 3 * rows", f"open({str(proof)!r}, 'w').write(str(tripled))"]
+    write_chapter(tiny, code="pass", text="\n\n".join(map(SOLUTION.format, steps)))
+    solutions.execute_with_solutions(tiny, out)
+    assert proof.read_text() == "9"
+    assert len(nbformat.read(out, as_version=4).cells) == 3
+
+
+@pytest.mark.book
+def test_a_failing_solution_fails_the_build(tiny, tmp_path):
+    write_chapter(tiny, code="pass", text=SOLUTION.format("rowz + 1"))
+    with pytest.raises(chapters.ChapterFailed, match=r"(?s)tiny.*NameError.*rowz \+ 1"):
+        build(tmp_path / "site", source=tiny.parents[1], check_solutions=True)
+
+
 def test_build_refuses_a_folder_of_other_files(run_cli, tmp_path):
     (tmp_path / "thesis.tex").touch()
     assert "not a built book" in run_cli("book", "--out", tmp_path)[2]
@@ -144,9 +182,19 @@ def test_chapter_keeps_the_rules(name):
     assert any({"file": f"notebooks/{name}"} in part["chapters"] for part in toc["parts"])
 
 
-def test_findings_page_repeats_every_finding():
-    findings = (ROOT / "book" / "findings.md").read_text("utf-8")
-    for name in chapters.names():
-        code = "\n".join(cell.source for cell in nbformat.read(chapters.find(name), 4).cells)
-        for key in re.findall(r'page\.finding\(\s*"(\w+)"', code):
-            assert f"{{glue}} {key}\n:doc: ../notebooks/{name}.ipynb" in findings
+@pytest.mark.parametrize("name", chapters.names())
+def test_chapter_names_the_paper_of_each_claim_and_leaves_the_verdict_to_its_checks(name):
+    cells = nbformat.read(chapters.find(name), as_version=4).cells
+    code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
+    for node in ast.walk(ast.parse(code)):
+        if isinstance(node, ast.Call) and ast.unparse(node.func) == "page.finding":
+            given = {keyword.arg for keyword in node.keywords}
+            assert "paper" in given
+            assert "verdict" not in given
+
+
+@pytest.mark.parametrize("command", cli.COMMANDS)
+def test_help_shows_each_default(command):
+    for action in cli.parsers()[command]._actions:
+        if action.default and action.default != argparse.SUPPRESS:
+            assert "default" in (action.help or ""), action.dest

@@ -6,14 +6,14 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import yaml
 from sphinx.util.console import strip_escape_sequences
 
-from shmlib.book import chapters
+from shmlib.book import chapters, solutions
 from shmlib.book.chapters import ChapterFailed
 from shmlib.bundled import ROOT
 
@@ -24,13 +24,16 @@ MANIFEST = ".shmlib-site"
 MAX_WORKERS = 6
 
 
-def build(out: Path, only: Sequence[str] = (), source: Path = ROOT) -> Path:
+def build(
+    out: Path, only: Sequence[str] = (), source: Path = ROOT, *, check_solutions: bool = False
+) -> Path:
     """Execute the chapters and compile them. A failed build leaves ``out`` as it was.
 
     Args:
         out: The site's folder: new, empty, or holding an earlier build.
         only: Chapters to preview on their own. By default, the whole book.
         source: The folder with ``_config.yml``, ``_toc.yml``, ``book`` and ``notebooks``.
+        check_solutions: Also run the code in the exercises' solutions, after each chapter's own.
 
     Returns:
         The path of ``index.html``.
@@ -41,7 +44,7 @@ def build(out: Path, only: Sequence[str] = (), source: Path = ROOT) -> Path:
     with TemporaryDirectory(prefix="shmlib-book-") as scratch:
         stage = Path(scratch)
         _stage(source, stage, preview=notebooks if only else [])
-        _execute_all(notebooks, stage / "notebooks")
+        _execute_all(notebooks, stage / "notebooks", check_solutions)
         print("Compiling the site", flush=True)
         _compile(stage)
         _publish(stage / "_build" / "html", out)
@@ -49,7 +52,8 @@ def build(out: Path, only: Sequence[str] = (), source: Path = ROOT) -> Path:
 
 
 def _stage(source: Path, stage: Path, preview: list[Path]) -> None:
-    shutil.copytree(source / "book", stage / "book", copy_function=shutil.copyfile)
+    for folder in ("book", "notebooks"):
+        shutil.copytree(source / folder, stage / folder, copy_function=shutil.copyfile)
     config = yaml.safe_load((source / "_config.yml").read_text(encoding="utf-8"))
     toc = yaml.safe_load((source / "_toc.yml").read_text(encoding="utf-8"))
     config["execute"]["execute_notebooks"] = "off"
@@ -63,10 +67,14 @@ def _stage(source: Path, stage: Path, preview: list[Path]) -> None:
     (stage / "_toc.yml").write_text(yaml.safe_dump(toc), encoding="utf-8")
 
 
-def _execute_all(notebooks: list[Path], folder: Path) -> None:
+def _execute_all(notebooks: list[Path], folder: Path, check_solutions: bool) -> None:
     order = sorted(notebooks, key=lambda path: (path.stem not in SLOWEST, path.stem))
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_WORKERS)) as pool:
-        running = {pool.submit(_execute, path, folder / path.name): path for path in order}
+    # A worker imports papermill once, and starts a fresh kernel for each of its chapters.
+    workers = min(os.cpu_count() or 1, MAX_WORKERS, len(order))
+    with ProcessPoolExecutor(workers, initializer=_use_one_thread) as pool:
+        running = {
+            pool.submit(_execute, path, folder / path.name, check_solutions): path for path in order
+        }
         try:
             for count, done in enumerate(as_completed(running), start=1):
                 seconds, name = done.result(), running[done].stem
@@ -75,20 +83,21 @@ def _execute_all(notebooks: list[Path], folder: Path) -> None:
             pool.shutdown(cancel_futures=True)
 
 
-def _execute(notebook: Path, out: Path) -> float:
+def _use_one_thread() -> None:
+    """The chapters already share the cores."""
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ[f"{library}_NUM_THREADS"] = "1"
+
+
+def _execute(notebook: Path, out: Path, check_solutions: bool) -> float:
     start = time.perf_counter()
-    # One thread each: the chapters already share the cores.
-    threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
-    run = subprocess.run(
-        [sys.executable, "-m", "shmlib", "run", notebook, "--markup", "--out", out],
-        env=os.environ | threads,
-        capture_output=True,
-        text=True,
-    )
-    if run.returncode:
-        raise ChapterFailed(
-            f"The book was not built: {notebook.stem} failed.\n{run.stderr.strip()}"
-        )
+    try:
+        if check_solutions:
+            solutions.execute_with_solutions(notebook, out)
+        else:
+            chapters.execute(notebook, out, markup=True)
+    except (ChapterFailed, ValueError) as error:
+        raise ChapterFailed(f"The book was not built. {error}") from None
     return time.perf_counter() - start
 
 

@@ -21,11 +21,17 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.add_argument(
         "--only", nargs="+", default=[], metavar="CHAPTER", help="preview just these chapters"
     )
+    parser.add_argument(
+        "--check-solutions",
+        action="store_true",
+        help="also run the code in the exercises' solutions, and fail if any of it does",
+    )
     parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:
     from shmlib.book.build import build
 
-    print(f"Open {build(args.out, args.only).resolve().as_uri()}")
+    index = build(args.out, args.only, check_solutions=args.check_solutions)
+    print(f"Open {index.resolve().as_uri()}")
     return 0

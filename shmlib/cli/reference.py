@@ -1,6 +1,7 @@
 """Sphinx directives that write the reference's lists from the code, so they cannot go stale."""
 
 import argparse
+import re
 from typing import Any
 
 from docutils import nodes
@@ -32,7 +33,12 @@ class Commands(SphinxDirective):
         lines = []
         for name, parser in cli.parsers().items():
             parser.formatter_class = lambda prog: argparse.HelpFormatter(prog, width=76)
-            lines += ["", f"## shmlib {name}", "", "```text", parser.format_help(), "```"]
+            text = parser.format_help()
+            lines += ["", f"## shmlib {name}", ""]
+            # The search puts a main entry of the index first.
+            for option in re.findall(r"^  (--[\w-]+)", text, re.M):
+                lines += [f"```{{index}} ! {option}", "```"]
+            lines += ["```text", text, "```"]
         return self.parse_text_to_nodes("\n".join(lines), allow_section_headings=True)
 
 
