@@ -40,13 +40,22 @@ def test_interval_matches_a_plain_block_bootstrap():
     starts = rng.integers(960, size=(4000, 40, 1))
     shares = flags[(starts + np.arange(24)) % 960].mean(axis=(1, 2))
     expected = np.quantile(shares, [0.025, 0.975])
-    assert evaluation.rate(flags)[1:] == pytest.approx(expected, abs=0.008)
+    assert evaluation.rate(flags, block=24)[1:] == pytest.approx(expected, abs=0.008)
 
 
-def test_interval_covers_the_truth_when_errors_come_in_runs():
-    rng = np.random.default_rng(1)
-    rates = [evaluation.rate(np.repeat(rng.random(200) < 0.2, 6)) for _ in range(200)]
+@pytest.mark.parametrize(("interval", "run"), [("h", 6), ("10min", 72), ("h", 48), ("D", 6)])
+def test_interval_covers_the_truth_when_errors_come_in_runs(interval, run):
+    rng, times = np.random.default_rng(1), pd.date_range("2020", periods=100 * run, freq=interval)
+    flags = (pd.Series(np.repeat(rng.random(100) < 0.2, run), times) for _ in range(200))
+    rates = [evaluation.rate(each) for each in flags]
     assert 0.88 < np.mean([low < 0.2 < high for _, low, high in rates]) < 0.99
+
+
+def test_a_block_is_a_duration_or_a_number_of_readings():
+    times = pd.date_range("2020", periods=3000, freq="10min")
+    flags = pd.Series(np.repeat(np.random.default_rng(0).random(100) < 0.2, 30), times)
+    assert evaluation.rate(flags, block="6h") == evaluation.rate(flags, block=36)
+    assert evaluation.rate(flags, block="6h") != evaluation.rate(flags, block=6)
 
 
 @pytest.mark.parametrize("flags", [[], [0.3, 0.9], [True, np.nan], [[True]]])
@@ -102,30 +111,56 @@ def test_a_drop_can_grow_evenly_to_its_full_size():
     assert lowered["f1"].tolist() == pytest.approx([10, 10, 9, 8, 8])
 
 
-def test_smallest_drop_is_the_first_step_past_the_threshold():
-    record = hourly(200, f1=4.0, f2=10.0)
-    assert evaluation.smallest_detectable_drop(MEDIAN_OF_12, record) == 1.25
-    assert evaluation.smallest_detectable_drop(MEDIAN_OF_12, record, only="f1") == np.inf
-    with pytest.raises(ValueError, match="48 healthy readings"):
-        evaluation.smallest_detectable_drop(MEDIAN_OF_12, record[:47])
+def test_a_drop_goes_by_its_labels():
+    record = hourly(1, f1=4.0, f2=10.0, f3=20.0)
+    for drop in (pd.Series({"f2": 10, "f1": 50}), {"f2": 10, "f1": 50}):
+        assert evaluation.apply_drop(record, drop).iloc[0].tolist() == [2, 9, 20]
+        assert evaluation.apply_drop(record, drop, only="f2").iloc[0].tolist() == [4, 9, 20]
+    with pytest.raises(ValueError, match="choose among"):
+        evaluation.apply_drop(record, {"f4": 1})
+    with pytest.raises(ValueError, match="one for each"):
+        evaluation.apply_drop(record, {"f1": 1}, only="f2")
 
 
-@pytest.mark.parametrize(("reading", "expected"), [(11, 1.25), (12, 0.25), (48, 0.25), (49, 1.25)])
-def test_smallest_drop_counts_readings_12_to_48(reading, expected):
-    record = hourly(60, f2=np.where(np.arange(1, 61) == reading, 9.9, 10))
-    assert evaluation.smallest_detectable_drop(EVERY_READING, record) == expected
+def test_readings_without_an_index_are_no_decisions():
+    record = hourly(400, f1=4.0, f2=np.repeat([10.0, 9], 200))
+    record.iloc[1::4, 0] = np.nan
+    result = evaluation.evaluate(MEDIAN_OF_12, record[:200], record[200:])
+    assert (result["missed"].value, result["accuracy"], result["coverage"]) == (0, 1, 0.75)
+    diary = pd.Series(["crack"], record.index[200:201])
+    stages = evaluation.detection_by_stage(MEDIAN_OF_12.assess(record), diary)
+    assert stages[["readings", "exceeds"]].to_numpy().tolist() == [[150, 1]]
 
 
-@pytest.mark.parametrize(("blind_windows", "expected"), [(1, 1.25), (2, 3.25)])
-def test_smallest_drop_needs_nine_windows_in_ten(blind_windows, expected):
-    record = hourly(264, f2=np.where(np.arange(264) < 24 * (blind_windows + 1), 10.2, 10))
-    assert evaluation.smallest_detectable_drop(EVERY_READING, record) == expected
+def test_a_detector_that_scores_nothing_is_not_called_silent():
+    result = evaluation.evaluate(MEDIAN_OF_12, hourly(50, f1=np.nan, f2=10.0))
+    assert (result["coverage"], result["days"]) == (0, 0)
+    assert np.isnan([result["false_episodes"], *result["false_alarms"], *result["missed"]]).all()
 
 
-def test_a_median_of_12_needs_seven_lowered_readings():
-    record = hourly(144, f2=10.0)
-    assert evaluation.injected_delays(MEDIAN_OF_12, record, 2).tolist() == [7, 7, 7]
-    assert np.isinf(evaluation.injected_delays(MEDIAN_OF_12, record, 1)).all()
+@pytest.mark.parametrize(("quiet_hours", "episodes"), [(70, 1), (71, 2)])
+def test_alarms_under_three_days_apart_are_one_episode(quiet_hours, episodes):
+    record = hourly(quiet_hours + 4, f2=np.repeat([9.0, 10, 9], [2, quiet_hours, 2]))
+    result = evaluation.evaluate(EVERY_READING, record)
+    assert (result["false_episodes"], result["days"]) == (episodes, 4)
+    joined = evaluation.alarm_episodes(EVERY_READING.assess(record)["alarm"], apart="3D")
+    assert joined["readings"].sum() == 4
+
+
+def test_a_rule_of_ones_own_gets_a_plain_array():
+    def twice(index, threshold):
+        return np.r_[False, (index[1:] > threshold) & (index[:-1] > threshold)]
+
+    assessor = evaluation.DetectorAssessor(Shortfall(), rule=twice)
+    assert assessor.assess(hourly(4, f2=[9, 10, 9, 9]))["alarm"].tolist() == [0, 0, 0, 1]
+
+
+def test_a_rule_gets_the_times():
+    record = pd.DataFrame({"f2": 9.0}, pd.date_range("2020", periods=20, freq="10min"))
+    rule = partial(consecutive_alarm, window="2h")
+    assert (
+        evaluation.DetectorAssessor(Shortfall(), rule=rule).assess(record)["alarm"].argmax() == 11
+    )
 
 
 def test_unscored_readings_feed_the_alarm_but_not_the_rates():

@@ -106,7 +106,6 @@ class ResidualChart(BaseEstimator, ABC):
                 )
         record = record.dropna(how="all", subset=self.modes_)
         self.covariates_ = self._choose_covariates(record)
-        self._centre = 100 * np.log(record[self.modes_].median().to_numpy(dtype=float))
         readings = self._readings(record)
         interval = np.median(np.diff(np.unique(readings.seconds)))
         self.window_ = int(max(DAY, FEWEST_POOLED * interval))
@@ -175,4 +174,4 @@ class ResidualChart(BaseEstimator, ABC):
         frequencies, covariates = np.hsplit(values, [len(self.modes_)])
         if (frequencies <= 0).any():
             raise ValueError("a frequency must be positive, or NaN where it is missing")
-        return Readings(stamps(record.index), 100 * np.log(frequencies) - self._centre, covariates)
+        return Readings(stamps(record.index), 100 * np.log(frequencies), covariates)

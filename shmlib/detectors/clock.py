@@ -21,7 +21,7 @@ def stamps(index: pd.Index) -> np.ndarray:
         return HOUR * np.arange(len(index))
     if index.hasnans:
         raise ValueError("some readings have no time; drop those rows")
-    return index.values.astype("datetime64[s]").astype(np.int64)
+    return index.to_numpy(dtype="datetime64[s]").astype(np.int64)
 
 
 def elapsed(seconds: np.ndarray) -> np.ndarray:

@@ -45,6 +45,8 @@ class Cointegration(ResidualChart):
         self._moments = complete.mean().to_numpy(), complete.cov().to_numpy()
         daily = complete.groupby(level=0).mean()
         series = daily if len(daily) >= ROWS_PER_MODE * count else complete
+        if np.linalg.matrix_rank(series - series.mean()) < count:
+            raise ValueError("some modes repeat each other in the healthy readings; keep one")
         result = coint_johansen(series.to_numpy(), det_order=0, k_ar_diff=1)
         stationary = result.trace_stat > result.trace_stat_crit_vals[:, AT_95_PERCENT]
         rank = np.clip(stationary.cumprod().sum(), 1, count - 1)

@@ -20,7 +20,7 @@ HORIZON = pd.Timedelta("3D")
 DAYS_OF_READINGS = 2
 FEWEST_IN_A_DAY = 6
 #: "Just above" an index is above its rounding errors.
-ROUNDING = 1e-9
+ROUNDING = 1e-6
 
 
 def onsets(healthy: pd.DataFrame) -> pd.DatetimeIndex:

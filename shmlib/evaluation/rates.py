@@ -14,6 +14,7 @@ TAIL = 0.025
 SHORTEST_BLOCK = "24h"
 #: Flags count as unrelated from the lag at which their autocorrelation falls below this.
 UNRELATED = 0.1
+LAGS_IN_A_BLOCK = 4
 
 
 class Rate(NamedTuple):
@@ -39,7 +40,7 @@ def rate(flags: ArrayLike, *, block: Window | None = None, seed: int = 0) -> Rat
         flags: One truth value for each reading, in time order. Their times are those of a Series,
             or else hourly.
         block: A duration or a number of readings, which should outlast a run of errors. By default
-            it is a day, or twice the time for which the flags stay correlated if that is longer.
+            it is a day, or four times as long as the flags stay correlated if that is longer.
             At most a quarter of the readings are used.
         seed: Seeds the resampling.
     """
@@ -49,7 +50,7 @@ def rate(flags: ArrayLike, *, block: Window | None = None, seed: int = 0) -> Rat
     steps, length = window_steps(stamps(times), SHORTEST_BLOCK if block is None else block)
     readings = round(length / np.median(steps[steps > 0]))
     if block is None:
-        readings = max(readings, 2 * _correlated_for(values))
+        readings = max(readings, LAGS_IN_A_BLOCK * _correlated_for(values))
     block = max(min(readings, rows // 4), 1)
     running = np.cumsum(np.concatenate([[0], values, values[: block - 1]]))
     # A block's total takes few values, so count how often each is drawn: the cost is then
