@@ -4,10 +4,13 @@ import GPy
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.optimize import approx_fprime
+from paramz.optimization.scg import SCG
+from scipy.optimize import approx_fprime, rosen, rosen_der
 from sklearn.decomposition import PCA
 
 from shmlib.detectors import gplvm
+from shmlib.detectors.gplvm import covariance, sparse
+from shmlib.detectors.gplvm.optimisers import scaled_conjugate_gradients
 from shmlib.detectors.gplvm.table import SplineTable
 
 KERNELS = {
@@ -48,6 +51,60 @@ def test_gradients_match_finite_differences(kernel):
     assert_allclose(np.append(by_values, by_latents), numeric, rtol=1e-3, atol=1e-3)
 
 
+@pytest.mark.parametrize("kernel", KERNELS.values(), ids=KERNELS)
+def test_the_low_rank_form_gives_the_dense_equations(kernel):
+    latents, rows = sample(300)
+    factorise = covariance.Factoriser(rows)
+    # The second call reuses the pivots, and the third has outgrown them.
+    for moved in 0.4 * latents, 0.401 * latents, 0.6 * latents[::-1]:
+        found, dense = factorise(kernel, moved), covariance.Dense(kernel, moved, rows)
+        assert isinstance(found, covariance.LowRank)
+        matrix = kernel(moved, moved) + covariance.noise_variance(kernel, moved) * np.eye(300)
+        for form in found, dense:
+            assert form.log_determinant == pytest.approx(np.linalg.slogdet(matrix)[1])
+            assert form.misfit == pytest.approx(np.vdot(rows, np.linalg.solve(matrix, rows)))
+        for ours, theirs in zip(found.gradients(), dense.gradients(), strict=True):
+            assert_allclose(ours, theirs, rtol=1e-5, atol=1e-4)
+
+
+def test_a_kernel_of_high_rank_is_factorised_densely():
+    latents, rows = sample(100)
+    assert isinstance(covariance.Factoriser(rows)(RBF, 10 * latents), covariance.Dense)
+
+
+@pytest.mark.parametrize("steps", [1, 3, 10])
+def test_scaled_conjugate_gradients_take_gpys_steps_on_a_parabola(steps):
+    scales, start = np.geomspace(1, 1000, 30), np.ones(30)
+    value, slope = (lambda x: x @ (scales * x) / 2), (lambda x: scales * x)
+    ours = scaled_conjugate_gradients(lambda x: (value(x), lambda: slope(x)), start, steps)
+    assert_allclose(ours, SCG(value, slope, start, maxiters=steps)[0], atol=1e-4)
+
+
+def test_scaled_conjugate_gradients_follow_a_curved_valley():
+    start = np.array([-1.2, 1, 0.5])
+    found = scaled_conjugate_gradients(lambda x: (rosen(x), lambda: rosen_der(x)), start, 500)
+    assert_allclose(found, 1, atol=0.02)
+
+
+def test_the_joint_fit_climbs_as_high_as_gpys_optimiser_on_the_dense_equations():
+    rows = sample(200)[1]
+    rows -= rows.mean(axis=0)
+    start, kernel = PCA(2, whiten=True).fit_transform(rows), gplvm.RBF()
+
+    def cost(point):
+        moved = point[4:].reshape(-1, 2)
+        value, by_values, by_latents = gplvm.log_likelihood(
+            kernel.with_log_values(point[:4]), moved, rows
+        )
+        return np.sum(moved**2) / 2 - value, np.append(-by_values, moved - by_latents)
+
+    first = np.append(kernel.log_values, start)
+    theirs = SCG(lambda x: cost(x)[0], lambda x: cost(x)[1], first, maxiters=200)[0]
+    fitted, latents, _ = gplvm.maximise_likelihood(kernel, start, rows, optimiser="scg", joint=True)
+    falls = [cost(first)[0] - cost(x)[0] for x in (np.append(fitted.log_values, latents), theirs)]
+    assert falls[0] > 0.98 * falls[1]
+
+
 @pytest.mark.parametrize("name", KERNELS)
 def test_likelihood_and_subset_of_data_match_gpy(name):
     latents, rows = sample(150)
@@ -71,7 +128,9 @@ def test_subset_of_regressors_matches_gpy():
 
 
 @pytest.mark.parametrize("kernel", KERNELS.values(), ids=KERNELS)
-def test_each_active_point_adds_the_most_information(kernel):
+@pytest.mark.parametrize("shortlist", [10, 100])
+def test_each_active_point_adds_the_most_information(kernel, shortlist, monkeypatch):
+    monkeypatch.setattr(sparse, "SHORTLIST", shortlist)
     latents = sample(80)[0]
     covariance = kernel(latents, latents) + kernel.white * np.eye(80)
     active = gplvm.select_active(kernel, latents, 30, first=7).tolist()

@@ -3,13 +3,19 @@
 ``detector`` puts the steps in order; each other module is one of them.
 """
 
-from shmlib.detectors.gplvm.detector import CLOSE_FIT, DomainAdaptiveGPLVM, Reconstruction
+from shmlib.detectors.gplvm.detector import (
+    ALTERNATION,
+    CLOSE_FIT,
+    DomainAdaptiveGPLVM,
+    Reconstruction,
+)
 from shmlib.detectors.gplvm.kernels import RBF, Gaussian, Kernel, Linear, Polynomial
 from shmlib.detectors.gplvm.likelihood import log_likelihood, maximise_likelihood
 from shmlib.detectors.gplvm.manifold import Manifold, augment
 from shmlib.detectors.gplvm.sparse import Posterior, select_active
 
 __all__ = [
+    "ALTERNATION",
     "CLOSE_FIT",
     "RBF",
     "DomainAdaptiveGPLVM",

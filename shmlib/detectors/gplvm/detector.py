@@ -11,15 +11,19 @@ from tqdm import tqdm
 
 from shmlib.detectors.base import Detector, Rows
 from shmlib.detectors.gplvm.kernels import KERNELS, Kernel
-from shmlib.detectors.gplvm.likelihood import OPTIMISERS, log_likelihood, maximise_likelihood
+from shmlib.detectors.gplvm.likelihood import ITERATIONS, log_likelihood, maximise_likelihood
 from shmlib.detectors.gplvm.manifold import Manifold, augment
+from shmlib.detectors.gplvm.optimisers import OPTIMISERS
 from shmlib.detectors.gplvm.sparse import Posterior, select_active
 from shmlib.detectors.thresholds import kde_limit
 
 MOST_ACTIVE = 2000
 MOST_CANDIDATES = 10_000
-#: Settings that reconstruct healthy rows more closely than the defaults, but detect less reliably.
-CLOSE_FIT: dict[str, Any] = {
+#: Lawrence's alternation: the active latents stay fixed while the kernel is fitted. It is faster
+#: than the paper's procedure and gives a smoother surface, but its result depends on ``scaling``.
+ALTERNATION: dict[str, Any] = {"active_latents": "fixed", "optimiser": "lbfgs"}
+#: An alternation that reconstructs healthy rows more closely, but detects less reliably.
+CLOSE_FIT: dict[str, Any] = ALTERNATION | {
     "start": "scores",
     "active_latents": "placed",
     "rounds": 8,
@@ -46,10 +50,14 @@ class Reconstruction(NamedTuple):
 class DomainAdaptiveGPLVM(Detector):
     """Squared prediction error of a sparse Gaussian process latent variable model.
 
-    Training follows Lawrence's alternation on all healthy rows: select an active set, fit the
-    kernel, select again, and place the other rows in latent space. With calibration rows, the
-    latents are then augmented and the kernel is fitted once more. New rows belong to the target
-    domain, so they must meet conditions that the calibration rows cover.
+    The defaults are the paper's procedure. Each round selects an active set, optimises its latents
+    and the kernel together by scaled conjugate gradients, selects again, and places the other rows
+    in latent space. A closing fit of the kernel alone follows, on augmented latents if there are
+    calibration rows. New rows then belong to the target domain, so they must meet conditions that
+    the calibration rows cover.
+
+    The result varies with ``random_state``, and even with rounding, so compare several seeds.
+    ``DomainAdaptiveGPLVM(**gplvm.ALTERNATION)`` is steadier and faster.
 
     It learns from at most 10,000 random rows of each domain; all rows set the threshold.
 
@@ -62,13 +70,17 @@ class DomainAdaptiveGPLVM(Detector):
             starting values; or a :class:`Kernel` that holds others.
         scaling: ``"centre"`` keeps hertz; ``"standardise"`` gives each mode unit variance.
         approximation: Reconstruct from the subset of ``"data"`` or of ``"regressors"``.
-        optimiser: ``"lbfgs"``, or ``"scg"`` for the paper's scaled conjugate gradients.
-        active_latents: ``"fixed"`` moves a latent only while its row is inactive, as Lawrence
-            does. ``"placed"`` moves every row in every round, and ``"joint"`` optimises the
-            active latents with the kernel (Eq. 8). Both fit more closely, and are less stable.
+        optimiser: ``"scg"``, the paper's scaled conjugate gradients, or ``"lbfgs"``, under which
+            joint latents can fit the noise.
+        active_latents: ``"joint"`` optimises the active latents with the kernel (Eq. 8).
+            ``"fixed"`` moves a latent only while its row is inactive. ``"placed"`` fits the kernel
+            alone too, but then moves every row.
         start: The first latents: principal components, ``"whitened"`` or as plain ``"scores"``;
-            or ``"random"``, from which the alternation does not recover.
-        rounds: How often to alternate.
+            or ``"random"``, from which training does not recover.
+        reselect: Whether to select the active set again after each fit, as Lawrence does. The
+            paper does not say. Without it, joint latents give a much closer fit to healthy rows.
+        rounds: How often to select, optimise and place.
+        iterations: The most steps of the optimiser in a round. The paper leaves this open.
         random_state: Seeds the first point of each active set, and a random start.
 
     Attributes:
@@ -91,10 +103,12 @@ class DomainAdaptiveGPLVM(Detector):
         kernel: str | Kernel = "rbf",
         scaling: str = "centre",
         approximation: str = "data",
-        optimiser: str = "lbfgs",
-        active_latents: str = "fixed",
+        optimiser: str = "scg",
+        active_latents: str = "joint",
         start: str = "whitened",
+        reselect: bool = True,
         rounds: int = 3,
+        iterations: int = ITERATIONS,
         random_state: int = 0,
     ) -> None:
         self.latent_dim = latent_dim
@@ -107,7 +121,9 @@ class DomainAdaptiveGPLVM(Detector):
         self.optimiser = optimiser
         self.active_latents = active_latents
         self.start = start
+        self.reselect = reselect
         self.rounds = rounds
+        self.iterations = iterations
         self.random_state = random_state
 
     def reconstruct(self, rows: Rows) -> Reconstruction:
@@ -172,10 +188,15 @@ class DomainAdaptiveGPLVM(Detector):
             if not history:
                 note(log_likelihood(self.kernel_, inputs[active], rows[active])[0])
             self.kernel_, inputs[active], likelihood = maximise_likelihood(
-                self.kernel_, inputs[active], rows[active], optimiser=self.optimiser, joint=joint
+                self.kernel_,
+                inputs[active],
+                rows[active],
+                optimiser=self.optimiser,
+                joint=joint,
+                iterations=self.iterations,
             )
             note(likelihood)
-            return select(inputs)
+            return select(inputs) if self.reselect else active
 
         for _ in tqdm(range(self.rounds), "Fitting the GP-LVM", delay=5, leave=False, disable=None):
             active = fit_kernel(latents, joint)
@@ -210,6 +231,7 @@ class DomainAdaptiveGPLVM(Detector):
             ("latent_dim", 1, 3),
             ("active_size", 5, MOST_ACTIVE),
             ("rounds", 1, 100),
+            ("iterations", 1, 10_000),
         ]:
             value = getattr(self, name)
             if not isinstance(value, int | np.integer) or not low <= value <= high:

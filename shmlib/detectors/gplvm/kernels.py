@@ -45,11 +45,19 @@ class Kernel(ABC):
         """The smooth part between each point and itself, of shape (n,)."""
 
     @abstractmethod
-    def gradients(self, points: np.ndarray, smooth: np.ndarray, weights: np.ndarray) -> Gradients:
+    def gradients(
+        self,
+        points: np.ndarray,
+        smooth: np.ndarray,
+        weights: np.ndarray,
+        pivots: np.ndarray | None = None,
+    ) -> Gradients:
         """Differentiate ``sum(weights * smooth)``, where ``smooth`` is ``self(points, points)``.
 
         Returns the gradients by the log values other than ``white``, and by the points.
-        ``weights`` must be symmetric.
+        ``weights`` must be symmetric. If the kernels of a few ``pivots`` span the rest, so that
+        the matrix is ``self(points, pivots) @ A``, give that first factor as ``smooth`` and
+        ``weights @ A.T`` as ``weights``.
         """
 
 
@@ -63,8 +71,14 @@ class Linear(Kernel):
     def diagonal(self, points: np.ndarray) -> np.ndarray:
         return np.square(points).sum(axis=1)
 
-    def gradients(self, points: np.ndarray, smooth: np.ndarray, weights: np.ndarray) -> Gradients:
-        return [], 2 * weights @ points
+    def gradients(
+        self,
+        points: np.ndarray,
+        smooth: np.ndarray,
+        weights: np.ndarray,
+        pivots: np.ndarray | None = None,
+    ) -> Gradients:
+        return [], 2 * weights @ (points if pivots is None else pivots)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,9 +98,16 @@ class Polynomial(Kernel):
     def diagonal(self, points: np.ndarray) -> np.ndarray:
         return (np.square(points).sum(axis=1) + 1) ** self.degree
 
-    def gradients(self, points: np.ndarray, smooth: np.ndarray, weights: np.ndarray) -> Gradients:
-        slope = self.degree * (points @ points.T + 1) ** (self.degree - 1)
-        return [], 2 * (weights * slope) @ points
+    def gradients(
+        self,
+        points: np.ndarray,
+        smooth: np.ndarray,
+        weights: np.ndarray,
+        pivots: np.ndarray | None = None,
+    ) -> Gradients:
+        others = points if pivots is None else pivots
+        slope = self.degree * (points @ others.T + 1) ** (self.degree - 1)
+        return [], 2 * (weights * slope) @ others
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,11 +130,25 @@ class Gaussian(Kernel):
     def diagonal(self, points: np.ndarray) -> np.ndarray:
         return np.ones(len(points))
 
-    def gradients(self, points: np.ndarray, smooth: np.ndarray, weights: np.ndarray) -> Gradients:
-        weighted = weights * smooth
-        by_points = 2 * self.gamma * (weighted @ points - weighted.sum(axis=1)[:, None] * points)
+    def gradients(
+        self,
+        points: np.ndarray,
+        smooth: np.ndarray,
+        weights: np.ndarray,
+        pivots: np.ndarray | None = None,
+    ) -> Gradients:
+        _, by_gamma, by_points = self._bell_gradients(points, weights * smooth, pivots)
+        return [by_gamma], by_points
+
+    def _bell_gradients(
+        self, points: np.ndarray, weighted: np.ndarray, pivots: np.ndarray | None
+    ) -> tuple[float, float, np.ndarray]:
+        """The gradients by the bell's log height, by log γ and by the points."""
+        others = points if pivots is None else pivots
+        sums = weighted @ np.column_stack([others, np.ones(len(others))])
+        by_points = 2 * self.gamma * (sums[:, :-1] - sums[:, -1:] * points)
         # The kernel depends on z√γ alone, so a change of γ acts as a stretch of the points.
-        return [float(np.sum(by_points * points)) / 2], by_points
+        return float(sums[:, -1].sum()), float(np.sum(by_points * points)) / 2, by_points
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,10 +168,17 @@ class RBF(Gaussian):
     def diagonal(self, points: np.ndarray) -> np.ndarray:
         return np.full(len(points), self.variance + self.bias)
 
-    def gradients(self, points: np.ndarray, smooth: np.ndarray, weights: np.ndarray) -> Gradients:
-        bell = smooth - self.bias
-        [by_gamma], by_points = super().gradients(points, bell, weights)
-        return [float(np.vdot(weights, bell)), by_gamma, self.bias * weights.sum()], by_points
+    def gradients(
+        self,
+        points: np.ndarray,
+        smooth: np.ndarray,
+        weights: np.ndarray,
+        pivots: np.ndarray | None = None,
+    ) -> Gradients:
+        weighted = smooth - self.bias
+        weighted *= weights
+        by_variance, by_gamma, by_points = self._bell_gradients(points, weighted, pivots)
+        return [by_variance, by_gamma, self.bias * weights.sum()], by_points
 
 
 KERNELS: dict[str, Kernel] = {

@@ -1,20 +1,16 @@
 """The likelihood of a GP-LVM (the climate paper's Eq. 4), its gradient (Eq. 8) and its maximum."""
 
 from collections.abc import Callable
-from functools import lru_cache
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky, lapack
-from scipy.optimize import minimize
 
+from shmlib.detectors.gplvm.covariance import Dense, Factoriser, LowRank
 from shmlib.detectors.gplvm.kernels import Kernel
+from shmlib.detectors.gplvm.optimisers import OPTIMISERS
 
-Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
-
-# Noise of this share of the prior variance keeps the kernel matrix invertible on any data.
-JITTER = 1e-11
 LOG_LIMIT = 30.0
-MOST_ITERATIONS = 200
+#: The paper gives no stopping rule, and its joint optimisation does not settle by itself.
+ITERATIONS = 200
 
 
 def log_likelihood(
@@ -25,23 +21,8 @@ def log_likelihood(
     Returns:
         Its value, its gradient by ``kernel.log_values``, and its gradient by ``latents``.
     """
-    count, modes = rows.shape
-    smooth = kernel(latents, latents)
-    covariance = smooth.copy(order="C").T
-    covariance[np.diag_indices(count)] += kernel.white + JITTER * smooth.diagonal().max()
-    factor = cholesky(covariance, lower=True, overwrite_a=True, check_finite=False)
-    solved = cho_solve((factor, True), rows, check_finite=False)
-    log_determinant = 2 * np.log(factor.diagonal()).sum()
-    value = -0.5 * (rows.size * np.log(2 * np.pi) + modes * log_determinant + np.vdot(rows, solved))
-
-    # Eq. 8 as printed lacks the half, and has its data matrix transposed.
-    triangle = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
-    inverse = triangle + triangle.T
-    inverse[np.diag_indices(count)] /= 2
-    by_matrix = (solved / 2) @ solved.T
-    by_matrix -= modes / 2 * inverse
-    by_values, by_latents = kernel.gradients(latents, smooth, by_matrix)
-    return float(value), np.array([*by_values, kernel.white * by_matrix.trace()]), by_latents
+    covariance = Dense(kernel, latents, rows)
+    return _value(covariance, rows), *covariance.gradients()
 
 
 def maximise_likelihood(
@@ -51,48 +32,40 @@ def maximise_likelihood(
     *,
     optimiser: str = "lbfgs",
     joint: bool = False,
+    iterations: int = ITERATIONS,
 ) -> tuple[Kernel, np.ndarray, float]:
     """Fit the kernel to centred ``rows`` (n, modes), starting from ``kernel``.
 
     Args:
         optimiser: ``"lbfgs"``, or ``"scg"`` for the paper's scaled conjugate gradients.
         joint: Also move ``latents`` (n, dims), under their standard normal prior.
+        iterations: The most steps that the optimiser may take.
 
     Returns:
         The kernel, the latents and their log-likelihood.
     """
-    values = len(kernel.learned)
+    values, factorise = len(kernel.learned), Factoriser(rows)
 
     def unpack(point: np.ndarray) -> tuple[Kernel, np.ndarray]:
         logs = np.clip(point[:values], -LOG_LIMIT, LOG_LIMIT)
         moved = point[values:].reshape(latents.shape) if joint else latents
         return kernel.with_log_values(logs), moved
 
-    def cost(point: np.ndarray) -> tuple[float, np.ndarray]:
-        trial, moved = unpack(point)
-        value, slope, by_latents = log_likelihood(trial, moved, rows)
-        slope[np.abs(point[:values]) > LOG_LIMIT] = 0
-        if joint:
-            value -= np.square(moved).sum() / 2
-            slope = np.append(slope, by_latents - moved)
-        return -value, -slope
+    def cost(point: np.ndarray) -> tuple[float, Callable[[], np.ndarray]]:
+        covariance, free_latents = factorise(*unpack(point)), point[values:]
+
+        def gradient() -> np.ndarray:
+            by_values, by_latents = covariance.gradients()
+            by_values[np.abs(point[:values]) > LOG_LIMIT] = 0
+            return np.append(-by_values, free_latents - by_latents.ravel() if joint else [])
+
+        return free_latents @ free_latents / 2 - _value(covariance, rows), gradient
 
     start = np.append(kernel.log_values, latents if joint else [])
-    best = unpack(OPTIMISERS[optimiser](cost, start))
-    return *best, log_likelihood(*best, rows)[0]
+    best = unpack(OPTIMISERS[optimiser](cost, start, iterations))
+    return *best, _value(factorise(*best), rows)
 
 
-def _lbfgs(cost: Objective, start: np.ndarray) -> np.ndarray:
-    options = {"maxiter": MOST_ITERATIONS, "ftol": 1e-7, "gtol": 0.05}
-    return minimize(cost, start, jac=True, method="L-BFGS-B", options=options).x
-
-
-def _scaled_conjugate_gradients(cost: Objective, start: np.ndarray) -> np.ndarray:
-    from paramz.optimization.scg import SCG
-
-    # SCG asks for the value and the gradient separately, at the same point.
-    both = lru_cache(maxsize=1)(lambda *point: cost(np.array(point)))
-    return SCG(lambda x: both(*x)[0], lambda x: both(*x)[1], start, maxiters=MOST_ITERATIONS)[0]
-
-
-OPTIMISERS = {"lbfgs": _lbfgs, "scg": _scaled_conjugate_gradients}
+def _value(covariance: Dense | LowRank, rows: np.ndarray) -> float:
+    complexity = rows.shape[1] * covariance.log_determinant
+    return float(-0.5 * (rows.size * np.log(2 * np.pi) + complexity + covariance.misfit))

@@ -12,11 +12,18 @@ from scipy.spatial import KDTree
 from shmlib.detectors.gplvm.table import SplineTable
 from shmlib.detectors.slices import blocks
 
-PROBES = {1: 512, 2: 2048, 3: 8192}
+# Fewest and most probes, for each latent dimension.
+PROBES = {1: (512, 2048), 2: (2048, 8192), 3: (8192, 8192)}
+# Probes beyond the fewest are added until the cost changes by less than this within any box.
+FINE_ENOUGH = 0.15
 # Probes within this many nats of a row's best may lie in a deeper basin, however fine they are.
 MARGIN = 1.0
 # The margin grows by this share for each nat of cost, so remote regions need fewer probes.
 LENIENCE = 0.1
+# A row follows at most this many valleys, the lowest at their probes.
+MOST_STARTS = 24
+# A start gives up once twice the fall that Newton promises would leave it this many nats behind.
+BEHIND = 0.3
 MOST_STEPS = 40
 TOLERANCE = 1e-5
 
@@ -44,7 +51,7 @@ class Search:
         owner, probe = self._starts(rows)
         # Rows with many starts would otherwise multiply the working memory.
         batches = blocks(len(owner), 2**20 // (4 ** len(self._probes) * len(self._screen)))
-        found = [self._descend(self._probes[:, probe[b]], rows[owner[b]].T) for b in batches]
+        found = [self._descend(self._probes[:, probe[b]], rows, owner[b]) for b in batches]
         points, cost = map(np.hstack, zip(*found, strict=True))
         order = np.lexsort([cost, owner])
         return points[:, order[np.diff(owner[order], prepend=-1) > 0]]
@@ -61,7 +68,8 @@ class Search:
         sides = np.take_along_axis(np.diff(cuts), box, axis=1)
         centres = np.take_along_axis(cuts, box, axis=1) + sides / 2
         change = self._change(centres, sides)
-        while (room := PROBES[dims] - centres.shape[1]) > 0:
+        fewest, most = PROBES[dims]
+        while (room := (most if change.max() > FINE_ENOUGH else fewest) - change.shape[1]) > 0:
             order = np.argsort(-change.max(axis=0))
             split, kept = np.split(order, [min(room, len(order) // 3)])
             cut = (np.arange(dims)[:, None] == change[:, split].argmax(axis=0)) * sides[:, split]
@@ -93,14 +101,23 @@ class Search:
             for neighbour in self._neighbours:
                 probe = near % probes
                 near = near[costs.take(near) <= costs.take(near - probe + neighbour[probe])]
+            row = near // probes
+            place = np.arange(len(near)) - row.searchsorted(row)
+            if place.max() >= MOST_STARTS:
+                near = near[np.lexsort([costs.take(near), row])][place < MOST_STARTS]
             found.append(near + block.start * probes)
         return np.divmod(np.concatenate(found), probes)
 
-    def _descend(self, points: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Newton's method within a trust region, dropping each start as soon as it settles."""
+    def _descend(
+        self, points: np.ndarray, rows: np.ndarray, owner: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Newton's method within a trust region, dropping each start that settles or lags."""
+        lowest, rows = np.full(len(rows), np.inf), rows[owner].T
         cost, step, gain = self._newton(points, rows)
         radius, live = self._table.widths(points).max(axis=0), np.arange(len(cost))
         for _ in range(MOST_STEPS):
+            np.minimum.at(lowest, owner[live], cost[live])
+            live = live[cost[live] - gain[live] <= lowest[owner[live]] + BEHIND]
             length = np.abs(step[:, live]).max(axis=0)
             share = radius[live] / np.maximum(length, radius[live])
             trial = points[:, live] + step[:, live] * share

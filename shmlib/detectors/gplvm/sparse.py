@@ -1,28 +1,27 @@
 """The active set, and the sparse Gaussian process on it (the climate paper's Eqs. 17 to 19).
 
 A smooth kernel on a few dimensions has a low numerical rank: some dozens of points span the
-kernels of all the others. Both steps work in that span, which changes only rounding error.
+kernels of all the others. The process works in that span, which changes only rounding error.
 """
 
 import numpy as np
-from scipy.linalg import eigh, solve_triangular
+from scipy.linalg import blas, eigh, lapack
 
+from shmlib.detectors.gplvm.covariance import ROUNDING, invert_triangle, noise_variance
 from shmlib.detectors.gplvm.kernels import Kernel
-from shmlib.detectors.gplvm.likelihood import JITTER
 from shmlib.detectors.slices import blocks
 
 # Points per block, few enough for their kernel values to stay in the processor's cache.
 BLOCK = 512
-ROUNDING = 1e-14
-SPARE_RANK = 200
+# The selection follows this many of the most uncertain points closely, and the rest in batches.
+SHORTLIST = 256
 
 
 def select_active(kernel: Kernel, inputs: np.ndarray, size: int, *, first: int = 0) -> np.ndarray:
     """Choose ``size`` of ``inputs`` (n, dims) with the informative vector machine.
 
     Each step takes the point that most reduces the entropy of the process. With Gaussian noise
-    that is the point of greatest posterior variance. Time is O(size² n) and memory O(size n). If
-    the kernel's rank exceeds ``size`` by over 200, the excess is treated as uncorrelated.
+    that is the point of greatest posterior variance. Time is O(size² n) and memory O(size n).
 
     Args:
         first: The point to begin with where several tie, as all do under a stationary kernel.
@@ -32,17 +31,58 @@ def select_active(kernel: Kernel, inputs: np.ndarray, size: int, *, first: int =
     """
     if size >= len(inputs):
         return np.arange(len(inputs))
-    variance, noise = kernel.diagonal(inputs), _noise(kernel, inputs)
-    features = _span(kernel, inputs, 1e-7 * noise, size + SPARE_RANK)[1]
-    covariance, active = np.eye(len(features)), np.empty(size, dtype=int)
-    for step in range(size):
-        best = int(variance.argmax())
-        active[step] = best = first if variance[first] == variance[best] else best
-        gain = covariance @ features[:, best] / np.sqrt(max(variance[best], 0) + noise)
-        covariance -= gain[:, None] * gain
-        variance -= np.square(gain @ features)
-        variance[best] = -np.inf
+    variance, noise = kernel.diagonal(inputs), noise_variance(kernel, inputs)
+    # Row t of the factor is each point's covariance with choice t, given the earlier choices.
+    factor, active = np.empty((size, len(inputs))), np.empty(0, dtype=int)
+    while (done := len(active)) < size:
+        ranked = np.argsort(-variance, kind="stable")
+        if not done and variance[first] == variance.max():
+            ranked = np.append(first, ranked[ranked != first])
+        shortlist, rest = np.split(ranked[: len(inputs) - done], [SHORTLIST])
+        # Variances only fall, so whichever point stays above the rest's is the best of all.
+        floor = variance[rest[0]] if len(rest) else -np.inf
+        chosen, root = _choose(
+            kernel,
+            inputs[shortlist],
+            factor[:done, shortlist],
+            variance[shortlist],
+            noise=noise,
+            floor=floor,
+            most=size - done,
+        )
+        batch = shortlist[chosen]
+        covariance = kernel(inputs[batch], inputs) - factor[:done, batch].T @ factor[:done]
+        factor[done : done + len(batch)] = added = invert_triangle(root) @ covariance
+        variance -= np.einsum("tn,tn->n", added, added)
+        variance[batch] = -np.inf
+        active = np.append(active, batch)
     return active
+
+
+def _choose(
+    kernel: Kernel,
+    inputs: np.ndarray,
+    known: np.ndarray,
+    variance: np.ndarray,
+    *,
+    noise: float,
+    floor: float,
+    most: int,
+) -> tuple[list[int], np.ndarray]:
+    """Greedy choices while a variance reaches ``floor``, and the Cholesky factor of those."""
+    chosen: list[int] = []
+    factor = np.vstack([known, np.empty((min(most, len(inputs)), len(inputs)))])
+    for step in range(len(known), len(factor)):
+        best = int(variance.argmax())
+        if variance[best] < floor:
+            break
+        chosen.append(best)
+        deviation = np.sqrt(max(variance[best], 0) + noise)
+        covariance = kernel(inputs[best, None], inputs)[0] - factor[:step, best] @ factor[:step]
+        factor[step] = covariance / deviation
+        variance -= np.square(factor[step])
+        factor[step, best], variance[best] = deviation, -np.inf
+    return chosen, np.tril(factor[len(known) : len(known) + len(chosen), chosen].T)
 
 
 class Posterior:
@@ -56,12 +96,13 @@ class Posterior:
     def __init__(
         self, kernel: Kernel, active: np.ndarray, inputs: np.ndarray, rows: np.ndarray
     ) -> None:
-        self.kernel, self.noise = kernel, _noise(kernel, active)
-        pivots, factor = _span(kernel, active, 0, len(active))
-        self._basis = active[pivots]
-        whiten = solve_triangular(factor[:, pivots], np.eye(len(pivots)))
+        self.kernel, self.noise = kernel, noise_variance(kernel, active)
+        matrix = kernel(active, active)
+        root, order, rank, _ = lapack.dpstrf(matrix, ROUNDING * matrix.max(), lower=True)
+        self._basis = active[order[:rank] - 1]
+        whiten = invert_triangle(np.tril(root[:rank, :rank])).T
 
-        gram, moment = np.zeros_like(whiten), np.zeros((len(pivots), rows.shape[1]))
+        gram, moment = np.zeros_like(whiten), np.zeros((rank, rows.shape[1]))
         for block in blocks(len(inputs), BLOCK):
             features = kernel(inputs[block], self._basis) @ whiten
             gram += features.T @ features
@@ -69,7 +110,9 @@ class Posterior:
         signal, axes = eigh(gram, driver="evd")
         signal, directions = np.maximum(signal, 0), whiten @ axes
         self._mean_weights = directions / (signal + self.noise) @ (axes.T @ moment)
-        self._variance_weights = directions * np.sqrt(signal / (signal + self.noise))
+        # Only the length of a product with these weights counts, and a triangle halves the work.
+        weights = directions * np.sqrt(signal / (signal + self.noise))
+        self._variance_weights = np.asfortranarray(np.linalg.qr(weights.T, mode="r"))
 
     def predict(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean (n, modes) and the variance (n,), noise included, at ``inputs`` (n, dims)."""
@@ -78,31 +121,6 @@ class Posterior:
         for block in blocks(len(inputs), BLOCK):
             covariance = self.kernel(inputs[block], self._basis)
             mean[block] = covariance @ self._mean_weights
-            explained = covariance @ self._variance_weights
+            explained = blas.dtrmm(1, self._variance_weights, covariance.T, overwrite_b=True).T
             variance[block] -= np.einsum("nr,nr->n", explained, explained)
         return mean, np.maximum(variance, 0) + self.noise
-
-
-def _noise(kernel: Kernel, inputs: np.ndarray) -> float:
-    return kernel.white + JITTER * kernel.diagonal(inputs).max()
-
-
-def _span(
-    kernel: Kernel, inputs: np.ndarray, tolerance: float, most: int
-) -> tuple[list[int], np.ndarray]:
-    """Pivoted Cholesky: the points that span the kernel, and F (rank, n) with FᵀF = K.
-
-    LAPACK's version would need the whole of K.
-    """
-    left = kernel.diagonal(inputs)
-    tolerance = max(tolerance, ROUNDING * left.max())
-    factor, pivots = np.empty((most, len(inputs))), []
-    for rank in range(most):
-        pivots.append(best := int(left.argmax()))
-        column = kernel(inputs[[best]], inputs)[0] - factor[:rank, best] @ factor[:rank]
-        factor[rank] = column / np.sqrt(left[best])
-        left -= np.square(factor[rank])
-        left[best] = 0
-        if left.max() <= tolerance:
-            break
-    return pivots, factor[: len(pivots)]
