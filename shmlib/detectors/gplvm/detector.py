@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from sklearn.decomposition import PCA
-from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
-from shmlib.detectors.base import Detector, Rows
+from shmlib.detectors.base import Detector, Rows, require_fitted, rowwise
 from shmlib.detectors.gplvm.kernels import KERNELS, Kernel
 from shmlib.detectors.gplvm.likelihood import ITERATIONS, log_likelihood, maximise_likelihood
 from shmlib.detectors.gplvm.manifold import Manifold, augment
@@ -84,13 +83,13 @@ class DomainAdaptiveGPLVM(Detector):
         random_state: Seeds the first point of each active set, and a random start.
 
     Attributes:
-        kernel\\_: The fitted kernel, on augmented inputs if the model adapted.
-        latents\\_: Shape (rows, latent_dim), for the healthy rows and then the calibration rows.
-        active\\_: The positions of the active set among those rows.
-        training_index\\_: Their damage index, each in its own domain. It sets ``threshold_``.
-        history\\_: A frame of the kernel's values and the active set's log-likelihood, at the
+        kernel_: The fitted kernel, on augmented inputs if the model adapted.
+        latents_: Shape (rows, latent_dim), for the healthy rows and then the calibration rows.
+        active_: The positions of the active set among those rows.
+        training_index_: Their damage index, each in its own domain. It sets ``threshold_``.
+        history_: A frame of the kernel's values and the active set's log-likelihood, at the
             start and after each round. The last row is a closing fit, augmented if it adapted.
-        manifold\\_: The :class:`Manifold` of new rows, after ``(rows - mean_) / scale_``.
+        manifold_: The :class:`Manifold` of new rows, after ``(rows - mean_) / scale_``.
     """
 
     def __init__(
@@ -128,9 +127,10 @@ class DomainAdaptiveGPLVM(Detector):
 
     def reconstruct(self, rows: Rows) -> Reconstruction:
         """Place ``rows``, of shape (rows, modes), in latent space and rebuild them from there."""
-        check_is_fitted(self, "threshold_", msg="%(name)s is not fitted; call fit(healthy) first")
+        require_fitted(self)
         return self._reconstruct(self._like_fitted(rows), self.manifold_)
 
+    @rowwise
     def _score(self, rows: np.ndarray) -> np.ndarray:
         return self._reconstruct(rows, self.manifold_).damage_index
 
