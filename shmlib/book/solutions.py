@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from shmlib.book import chapters, prose
 
@@ -23,7 +24,12 @@ def execute_with_solutions(notebook: Path, out: Path) -> None:
         "".join(cell["source"]) for cell in content["cells"] if cell["cell_type"] == "markdown"
     )
     source = _RUN_ALL.format(solutions=[code for text in texts for code in prose.solutions(text)])
-    blank = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
+    blank: dict[str, Any] = {
+        "cell_type": "code",
+        "metadata": {},
+        "outputs": [],
+        "execution_count": None,
+    }
     content["cells"].append(blank | {"id": "solutions", "source": source})
     with TemporaryDirectory() as scratch:
         extended = Path(scratch, notebook.name)
