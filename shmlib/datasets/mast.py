@@ -3,13 +3,13 @@
 from pathlib import Path
 
 import pandas as pd
-import xarray as xr
 
+import shmlib  # loads `tracking`, which is slow to import, on first use
 from shmlib import bundled
 from shmlib.datasets.cache import measured_files
 from shmlib.datasets.dataset import Dataset, cases_of, diary
 from shmlib.datasets.stand_in import simulate
-from shmlib.tracking import as_poles, track_modes
+from shmlib.files import open_netcdf
 
 FILES = ["mast/modal_accel.nc", "mast/stats_temp.nc"]
 CREDIT = "a guyed mast (Bauhaus-Universität Weimar, pyOMA-Monitoring)"
@@ -20,7 +20,7 @@ THERMOMETER = "Pt100_01"
 
 def load(data: str = "auto") -> Dataset:
     """Hourly modes, tracked from those of the training period. No event is documented."""
-    record = track_modes(poles(data), healthy_until=FITTED_BEFORE)
+    record = shmlib.tracking.track_modes(poles(data), healthy_until=FITTED_BEFORE)
     cases = cases_of(record, ["temperature"], {"mast": FITTED_BEFORE})
     return Dataset(record, cases, diary({}), CREDIT, TERMS)
 
@@ -36,7 +36,7 @@ def poles(data: str = "auto") -> pd.DataFrame:
     """
     paths = measured_files(FILES, data)
     if paths is None:
-        table = as_poles(simulate("mast"), **bundled.stand_in("mast")["poles"])
+        table = shmlib.tracking.as_poles(simulate("mast"), **bundled.stand_in("mast")["poles"])
     else:
         table = _read(*paths)
         table.attrs = {"origin": "measured", "source": CREDIT}
@@ -44,12 +44,12 @@ def poles(data: str = "auto") -> pd.DataFrame:
 
 
 def _read(modal: Path, thermal: Path) -> pd.DataFrame:
-    file = xr.load_dataset(modal).stack(pole=["time", "modes"])
+    file = open_netcdf(modal).stack(pole=["time", "modes"])
     shapes = file["modeshapes"].transpose("pole", "channels").to_numpy()
     channels = [f"shape_{name}" for name in file["channels"].to_numpy()]
     table = pd.DataFrame(shapes["r"] + 1j * shapes["i"], columns=channels).sort_index(axis=1)
     table.insert(0, "frequency", file["frequencies"].to_numpy())
     table.insert(1, "damping", file["damping"].to_numpy())
     table.index = pd.DatetimeIndex(file["time"], name="time")
-    temperature = xr.load_dataset(thermal)["mean"].sel(channels=THERMOMETER).to_series()
+    temperature = open_netcdf(thermal)["mean"].sel(channels=THERMOMETER).to_series()
     return table.assign(temperature=temperature).dropna(subset="frequency")

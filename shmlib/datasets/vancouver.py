@@ -7,6 +7,7 @@ from scipy.constants import zero_Celsius
 from shmlib import bundled
 from shmlib.datasets import cache
 from shmlib.datasets.weather import simulate_weather
+from shmlib.files import open_netcdf
 
 _FILES = ["downscaling/ahccd_1950-2013.nc", "downscaling/CanESM2_1950-2100.nc"]
 
@@ -25,7 +26,7 @@ def vancouver(data: str = "auto") -> tuple[xr.DataArray, xr.DataArray]:
     if files is None:
         return _simulate("Vancouver", 2013), _simulate("Vancouver model", 2100)
     observed, modelled = (
-        xr.load_dataset(file)["tasmax"]
+        open_netcdf(file)["tasmax"]
         .sel(location="Vancouver")
         .reset_coords(drop=True)
         .convert_calendar("standard", use_cftime=False)

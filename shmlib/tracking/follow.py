@@ -10,13 +10,17 @@ from scipy.optimize import linear_sum_assignment
 from scipy.special import k1, logit
 
 from shmlib.tracking.poles import Poles
-from shmlib.tracking.recover import WINDOWS, Recent, fewest_expected, recover
-from shmlib.tracking.reference import Reference
+from shmlib.tracking.recover import Recent, recover
+from shmlib.tracking.reference import WINDOWS, Reference
 
 # A pole goes to a mode at these log odds. Below 0, as a lost value costs more than an outlier.
 LEAST_ODDS = -1.0
 DRIFT_MEMORY = 50  # times; an unseen mode's uncertainty levels off after about as many
-AGILITY = 0.5  # the share of a correction's square that is added to the drift, as when frost sets in
+AGILITY = (
+    0.5  # the share of a correction's square that is added to the drift, as when frost sets in
+)
+# A mode without a line in this window loses so many log odds, or it would live on others' poles.
+ABSENCE_WINDOW, ABSENCE_COST = 24, 3.0
 RESTART = 10  # after a jump, a level is as uncertain as after so many times unseen
 UNSEEN = 1e6  # the variance of a reading that is not there
 # Errors are hyperbolic: exp(-sqrt(1 + SHARPNESS z²)) has unit variance and exponential tails.
@@ -30,6 +34,7 @@ class Progress:
 
     level: np.ndarray
     covariance: np.ndarray
+    handicap: np.ndarray
     times_seen: int
     recent: Recent
 
@@ -40,7 +45,7 @@ class Progress:
         covariance = reference.drift * np.outer(scale, scale)
         none = np.empty(0, int)
         recent = Recent(none, np.empty(0), np.empty((0, len(scale))), none)
-        return cls(reference.centre, covariance, 0, recent)
+        return cls(reference.centre, covariance, np.zeros(len(scale)), 0, recent)
 
 
 def follow(
@@ -65,9 +70,10 @@ def follow(
     prior = seen.likeness + logit(reference.presence) + LOG_PEAK - LEAST_ODDS
     prior -= np.log(reference.clutter_at(seen.level))[:, None]
     kept = np.exp(-steps / DRIFT_MEMORY).tolist()
-    fewest = {window: fewest_expected(reference, window) for window in WINDOWS}
+    fewest = dict(zip(WINDOWS, reference.fewest, strict=True))
 
-    level, covariance = progress.level.copy(), progress.covariance.copy()
+    level, covariance, handicap = progress.level.copy(), progress.covariance, progress.handicap
+    restart = reference.noise + RESTART * reference.drift.diagonal()
     noise, settled = reference.noise, DRIFT_MEMORY * reference.drift
     column, owner, margin = seen.level[:, None], seen.mode, np.zeros(len(seen.row))
     identity, unseen = np.eye(modes), np.full(modes, UNSEEN)
@@ -77,7 +83,7 @@ def follow(
         variance = covariance.diagonal() + noise
         error = column[start:stop] - level
         odds = prior[start:stop] - np.sqrt(1 + error * error * (SHARPNESS / variance))
-        odds = np.maximum(odds - 0.5 * np.log(variance), 0)
+        odds = np.maximum(odds - (0.5 * np.log(variance) + handicap), 0)
         pole, mode = linear_sum_assignment(odds, maximize=True)
         innovation, doubt = np.zeros(modes), unseen.copy()
         for p, m in zip(pole.tolist(), mode.tolist(), strict=True):
@@ -95,11 +101,16 @@ def follow(
                 continue
             span = slice(starts[now - window], stop)
             lost = np.bincount(owner[span] + 1, minlength=modes + 1)[1:] < fewest[window]
-            moved = recover(seen.part(span), window, lost, level, reference)
-            if moved is not None:
-                unsure = (moved != level) * (noise + RESTART * reference.drift.diagonal())
-                level, covariance = moved, covariance + np.diag(unsure)
+            moved, absent = recover(seen.part(span), window, lost, level, reference)
+            if moved is not level:
+                level, covariance = moved, covariance + np.diag((moved != level) * restart)
+            if window == ABSENCE_WINDOW:
+                handicap = ABSENCE_COST * absent
 
     total, old = first + len(steps), len(progress.recent.row)
     recent = seen.part(slice(starts[max(total - max(WINDOWS), 0)], None))
-    return owner[old:], margin[old:] + LEAST_ODDS, Progress(level, covariance, total, recent)
+    return (
+        owner[old:],
+        margin[old:] + LEAST_ODDS,
+        Progress(level, covariance, handicap, total, recent),
+    )

@@ -10,13 +10,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.special import logit, pdtrc
-from scipy.stats import binom
 
-from shmlib.tracking.reference import LEAST_SPREAD, Reference
+from shmlib.tracking.reference import LEAST_SPREAD, WINDOWS, Reference
 
-# The latest so many times are searched at every so many. Modes that are seldom seen need the long.
-WINDOWS = {6: 2, 24: 12, 96: 48}
-LOST_P_VALUE = 0.01
 LINE_P_VALUE = 1e-4
 FEWEST_IN_LINE = 4
 LINE_WIDTH = 2.0  # to either side, in standard deviations of a mode's change between readings
@@ -44,22 +40,17 @@ class Recent(NamedTuple):
         return type(self)(*(values[span] for values in self))
 
 
-def fewest_expected(reference: Reference, window: int) -> np.ndarray:
-    """Each mode is lost if it has fewer poles than this in ``window`` times."""
-    return binom.ppf(LOST_P_VALUE, window, reference.presence)
-
-
 def recover(
     recent: Recent, window: int, lost: np.ndarray, level: np.ndarray, reference: Reference
-) -> np.ndarray | None:
-    """The modes' new levels, or None if there is no new line."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """The modes' new levels, and which of them lack a line that they should have."""
     new = _new_lines(recent, window, lost, reference)
-    if not new and (window == min(WINDOWS) or _in_place(level, reference)):
-        return None
+    if not new and (window == min(WINDOWS) or (not lost.any() and _in_place(level, reference))):
+        return level, lost
     held = {mode: np.flatnonzero(recent.mode == mode) for mode in np.flatnonzero(~lost)}
     held = {mode: poles for mode, poles in held.items() if len(poles) > 1}
     if not (lines := [*held.values(), *new]):
-        return None
+        return level, lost
     places = np.r_[level[list(held)], [np.median(recent.level[line]) for line in new]]
 
     reward = LINE_REWARD + np.array(
@@ -71,10 +62,15 @@ def recover(
     jump_cost[range(len(held)), list(held)] = OLD_JUMP_COST
     line, mode = _match(places[:, None] - reference.centre, reward, jump_cost, reference)
     if not len(mode):
-        return None
+        return level, lost
     moved = level + np.median(places[line] - level[mode])  # unseen modes go with the majority
     moved[mode] = places[line]
-    return moved
+    # A mode that has to hand its line to another goes back to its healthy place among the rest.
+    ousted = [owner for own, owner in enumerate(held) if own in line and owner not in mode]
+    moved[ousted] = reference.centre[ousted] + np.median(places[line] - reference.centre[mode])
+    absent = lost.copy()
+    absent[ousted], absent[mode] = True, False
+    return moved, absent
 
 
 def _in_place(level: np.ndarray, reference: Reference) -> bool:

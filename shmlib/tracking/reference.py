@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from scipy.ndimage import median_filter
-from scipy.stats import norm
+from scipy.stats import binom, norm
 
 from shmlib.tracking.poles import Poles, mac, unit_shapes
 
@@ -17,6 +17,10 @@ LEAST_SPREAD = 0.005
 LEAST_COMMON_SPREAD = 0.02
 CLUTTER_BIN = 0.04
 CLUTTER_BINS_SMOOTHED = 11
+
+# The latest so many times are checked for lost modes at every so many. Rare modes need the long.
+WINDOWS = {6: 2, 24: 12, 96: 48}
+LOST_P_VALUE, LOST_QUANTILE = 0.01, 0.05
 
 LEAST_CLUTTER = 0.05  # spurious poles at one time, per unit of log frequency
 PRESENCE_RANGE = (0.05, 0.95)
@@ -46,6 +50,8 @@ class Reference:
     """The covariance of the modes' true changes from one time to the next."""
     presence: np.ndarray
     """The share of the times at which the mode is identified."""
+    fewest: np.ndarray
+    """``WINDOWS`` by modes: a mode is lost if it has fewer poles than this in so many times."""
     shapes: np.ndarray
     shape_evidence: np.ndarray
     """Modes by ``MAC_GRID``: the log likelihood ratio that such a MAC gives for a match."""
@@ -65,16 +71,19 @@ class Reference:
         common, changes = strays.median(axis=1), strays.diff(DRIFT_LAG)
         correlation = GREATEST_CORRELATION * changes.corr().fillna(0).to_numpy()
         np.fill_diagonal(correlation, 1)
-        shapes = np.array([_typical_shape(poles.shapes[m]) for m in members])
+        shapes = np.array([typical_shape(poles.shapes[m]) for m in members])
         macs = mac(poles.shapes, shapes).T
         damping = [pd.Series(poles.log_damping[m]) for m in [*members, slice(None)]]
+        found = series.T.reindex(range(len(poles.times))).notna()
+        presence = found.mean().clip(*PRESENCE_RANGE).to_numpy()
         return cls(
             centre=centre.to_numpy(),
             common_spread=np.array(max(common.std(), LEAST_COMMON_SPREAD)),
             spread=np.maximum(strays.sub(common, axis=0).std().to_numpy(), LEAST_SPREAD),
             noise=noise,
             drift=correlation * np.sqrt(np.outer(drift, drift)),
-            presence=np.clip([len(m) / len(poles.times) for m in members], *PRESENCE_RANGE),
+            presence=presence,
+            fewest=np.array([_fewest(found, presence, window) for window in WINDOWS]),
             shapes=shapes,
             shape_evidence=np.array(list(map(_shape_evidence, macs, members))),
             damping=np.array([[d.mean(), max(d.std(), LEAST_DAMPING_SCATTER)] for d in damping]),
@@ -105,6 +114,12 @@ def clutter_of(poles: Poles, spurious: np.ndarray) -> np.ndarray:
     return np.array([edges[:-1] + CLUTTER_BIN / 2, np.maximum(density, LEAST_CLUTTER)])
 
 
+def _fewest(found: pd.DataFrame, presence: np.ndarray, window: int) -> np.ndarray:
+    """Fewer than chance allows, and than the healthy spells in which a mode is not excited."""
+    spells = found.rolling(window).sum().quantile(LOST_QUANTILE).to_numpy()
+    return np.fmin(binom.ppf(LOST_P_VALUE, window, presence), spells)
+
+
 def _noise_and_drift(rows: np.ndarray, level: np.ndarray) -> tuple[float, float]:
     """Fit a random walk seen through noise: a squared change is 2 noise + drift × its duration."""
     lags = (1, min(DRIFT_LAG, len(rows) - 1))
@@ -119,7 +134,7 @@ def _mean_square(changes: np.ndarray) -> float:
     return float(np.minimum(changes**2, np.quantile(changes**2, 0.99)).mean())
 
 
-def _typical_shape(shapes: np.ndarray) -> np.ndarray:
+def typical_shape(shapes: np.ndarray) -> np.ndarray:
     """The shape with the highest mean MAC."""
     seen = np.isfinite(shapes).any(axis=0)
     if not seen.any():
@@ -134,4 +149,5 @@ def _shape_evidence(macs: np.ndarray, members: np.ndarray) -> np.ndarray:
     own = np.exp((MAC_GRID - 1) / scatter) / scatter + ODD_SHAPES
     counts, _ = np.histogram(np.delete(macs, members), len(MAC_GRID), (0, 1))
     others = (counts + 1) / (counts + 1).mean()
-    return np.log(own / np.clip(others, LEAST_LOOKALIKES, 1))
+    # That few others have such a MAC speaks for the mode only if its own poles do have it.
+    return np.log(own / np.where(own > 1, np.clip(others, LEAST_LOOKALIKES, 1), 1))

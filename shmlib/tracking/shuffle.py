@@ -54,4 +54,6 @@ def score(tracked: pd.DataFrame, truth: pd.DataFrame) -> pd.Series:
     true = truth[modes(truth)]
     found = tracked[modes(tracked)].reindex(true.index)
     right = found.reindex(columns=true.columns).eq(true).sum().sum()
-    return pd.Series({"right": right / true.count().sum(), "wrong": 1 - right / found.count().sum()})
+    return pd.Series(
+        {"right": right / true.count().sum(), "wrong": 1 - right / found.count().sum()}
+    )

@@ -95,10 +95,13 @@ class ModeTracker:
             **{f"recent_{name}": values for name, values in progress.recent._asdict().items()},
             "level": progress.level,
             "covariance": progress.covariance,
+            "handicap": progress.handicap,
             "times_seen": np.array(progress.times_seen),
             "channels": np.array(self._channels, str),
             "interval": np.array(self._interval),
-            "tracked_until": np.array(self.tracked_until_.isoformat() if self.tracked_until_ else ""),
+            "tracked_until": np.array(
+                self.tracked_until_.isoformat() if self.tracked_until_ else ""
+            ),
         }
 
     @classmethod
@@ -110,7 +113,9 @@ class ModeTracker:
         tracker._reference = Reference(**reference)
         recent = Recent(*(state[f"recent_{name}"] for name in Recent._fields))
         seen, until = int(state["times_seen"]), str(state["tracked_until"])
-        tracker._progress = Progress(state["level"], state["covariance"], seen, recent)
+        tracker._progress = Progress(
+            state["level"], state["covariance"], state["handicap"], seen, recent
+        )
         tracker._channels = list(map(str, state["channels"]))
         tracker._interval = float(state["interval"])
         tracker.tracked_until_ = pd.Timestamp(until) if until else None
@@ -121,7 +126,9 @@ class ModeTracker:
         return np.maximum(np.diff(_seconds(times), prepend=before) / self._interval, 1)
 
 
-def track_modes(poles: pd.DataFrame, *, healthy_until: str | pd.Timestamp | None = None) -> pd.DataFrame:
+def track_modes(
+    poles: pd.DataFrame, *, healthy_until: str | pd.Timestamp | None = None
+) -> pd.DataFrame:
     """Turn a table of untracked poles into a record, with a column for each mode.
 
     Args:
