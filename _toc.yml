@@ -39,12 +39,15 @@ parts:
       - file: book/how-to/rerun
       - file: book/how-to/nex
       - file: book/instructors
+        sections:
+          - glob: notebooks/assignments/*
       - file: book/contributing
   - caption: Reference
     chapters:
       - file: book/reference/commands
       - file: book/reference/parameters
       - file: book/reference/files
+      - file: book/reference/results
       - file: book/reference/api
         sections:
           - file: book/reference/api/data
@@ -53,6 +56,7 @@ parts:
           - file: book/reference/api/monitor
           - file: book/reference/api/pages
       - file: book/reference/data
+      - file: book/reference/glossary
       - file: book/reference/notation
       - file: book/reference/papers
       - file: book/reference/limits
