@@ -13,8 +13,9 @@ from shmlib.plots.charts import legend_above
 from shmlib.plots.style import COLOURS, GREEN
 from shmlib.records import modes
 from shmlib.structures.z24_model import Z24Model
-from shmlib.transfer import TransferDetector
+from shmlib.transfer import JointDistributionAdaptation, NoAdaptation, TransferDetector
 
+AXIS_LABELS = {NoAdaptation: "f{} (Hz)", JointDistributionAdaptation: "Latent feature {}"}
 Groups = Mapping[str, pd.DataFrame]
 """Rows by name. A name that holds "source" is of that domain; one that holds "healthy" is the
 healthy target; any other is the target in an abnormal state."""
@@ -64,6 +65,17 @@ def plane(ax: Axes, method: TransferDetector, groups: Groups, *, title: str, lab
     )
     ax.plot([], [], color=COLOURS["threshold"], lw=1, label="boundary")
     ax.set(title=title, xlabel=label.format(1), ylabel=label.format(2))
+
+
+def planes(panels: Mapping[str, tuple[TransferDetector, Groups]]) -> Figure:
+    """A :func:`plane` under each title, two to a row."""
+    rows = (len(panels) + 1) // 2
+    figure, _ = plt.subplots(rows, 2, figsize=(8, 3.2 * rows))
+    for ax, (title, (method, groups)) in zip(figure.axes, panels.items(), strict=False):
+        label = AXIS_LABELS.get(type(method.adaptation_), "f{}, standardised")
+        plane(ax, method, groups, title=title, label=label)
+    legend_above(figure)
+    return figure
 
 
 def both_spaces(method: TransferDetector, groups: Groups) -> Figure:
