@@ -21,6 +21,7 @@ from shmlib.records import modes
 
 Rows: TypeAlias = ArrayLike | pd.DataFrame
 Score: TypeAlias = Callable[[Any, np.ndarray], np.ndarray]
+Run: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray]
 CHUNK_ROWS = 4096
 
 
@@ -41,7 +42,7 @@ class Detector(BaseEstimator, ABC):
 
     alpha: float
     threshold_: float
-    _past: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
+    _past: Run | None = None
 
     def fit(self, healthy: Rows, calibration: Rows | None = None) -> Self:
         """Learn the healthy condition and set ``threshold_``.
@@ -88,14 +89,8 @@ class Detector(BaseEstimator, ABC):
 
     def resumed(self, record: pd.DataFrame) -> Self:
         """A copy whose :meth:`assess` carries on from the end of ``record``, as in one run."""
-        seconds, values, index = self._run(record)
-        scored, first = np.flatnonzero(~np.isnan(index)), 0
-        if hasattr(self._score, "rowwise") and len(scored):
-            clock = elapsed(seconds)
-            start = window_starts(*window_steps(seconds[scored], ALARM_WINDOW))[-1]
-            first = min(scored[max(start - 1, 0)], np.searchsorted(clock, clock[-1] - CARRY))
         successor = copy(self)
-        successor._past = seconds[first:], values[first:], index[first:]
+        successor._past = self._run(record, only_recent=True)
         return successor
 
     def damage_index(self, rows: Rows) -> np.ndarray:
@@ -116,7 +111,7 @@ class Detector(BaseEstimator, ABC):
     def _score(self, rows: np.ndarray) -> np.ndarray:
         """The damage index of one or more rows. It gets them all at once, so it may look back."""
 
-    def _run(self, record: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _run(self, record: pd.DataFrame, *, only_recent: bool = False) -> Run:
         """The times, modes and damage index of the remembered readings and then of ``record``."""
         require_fitted(self)
         values = as_fitted(require_frame(record), self.modes_, self.n_features_in_, gaps=True)
@@ -124,13 +119,14 @@ class Detector(BaseEstimator, ABC):
         if self._past:
             pairs = zip(self._past, (seconds, values, index), strict=True)
             seconds, values, index = map(np.concatenate, pairs)
-        wanted = ~np.isnan(values).all(axis=1)
+        wanted, first = ~np.isnan(values).all(axis=1), 0
         if hasattr(self._score, "rowwise"):
-            wanted[: len(values) - len(record)] = False
+            first = _first_that_matters(seconds, wanted) if only_recent else 0
+            wanted[: max(first, len(values) - len(record))] = False
         if wanted.any():
             filled = expected_values(carry_forward(seconds, values)[wanted], *self._moments)
             index[wanted] = self._score(filled)
-        return seconds, values, index
+        return seconds[first:], values[first:], index[first:]
 
     def _complete(self, rows: Rows) -> Rows:
         """The readings of a record that have every mode, once short gaps are bridged."""
@@ -142,6 +138,14 @@ class Detector(BaseEstimator, ABC):
 
     def _like_fitted(self, rows: Rows) -> np.ndarray:
         return as_fitted(rows, self.modes_, self.n_features_in_)
+
+
+def _first_that_matters(seconds: np.ndarray, scored: np.ndarray) -> int:
+    """The oldest row that a later alarm's window, or a later gap, can still reach."""
+    if not scored.any():
+        return len(seconds)
+    clock, start = elapsed(seconds), window_starts(*window_steps(seconds[scored], ALARM_WINDOW))[-1]
+    return min(np.flatnonzero(scored)[max(start - 1, 0)], clock.searchsorted(clock[-1] - CARRY))
 
 
 def rowwise(score: Score) -> Score:

@@ -95,7 +95,8 @@ class Regression(ResidualChart):
         """Whether it has frozen within the longest memory."""
         freezing = readings.covariates[:, [name == "temperature" for name in self.covariates_]] < 0
         since = self._memories[-1] * self.window_
-        return (trailing_means(elapsed(readings.seconds), 1.0 * freezing, since)[0] > 0).any(axis=1)
+        shares = trailing_means(elapsed(readings.seconds), 1.0 * freezing, since)[0]
+        return shares.sum(axis=1) > 0
 
     def _terms(self, readings: Readings) -> tuple[np.ndarray, np.ndarray]:
         """Terms for all modes, shape (rows, terms), and each one's own, (terms, rows, modes)."""

@@ -52,14 +52,14 @@ def compare(
     pairs = [(*case, *detector) for case in _named(cases).items() for detector in ready.items()]
     rows, refusals = [], []
     for case_name, case, name, detector in tqdm(pairs, delay=5, leave=False, disable=None):
-        row = {"case": case_name, "detector": name}
+        row, split = {"case": case_name, "detector": name}, case.split
         try:
-            fitted, note = _fitted(detector, case.split.train), ""
+            fitted, note = _fitted(detector, split.train), ""
         except ValueError as refusal:
             refusals.append(refusal)
             note = str(refusal)
         else:
-            row |= _figures(fitted, case.split, drops)
+            row |= _figures(fitted, split, drops)
         rows.append(row | {"origin": case.record.attrs.get("origin", "supplied"), "note": note})
     if len(refusals) == len(rows):
         raise refusals[0]
@@ -118,7 +118,7 @@ def _fitted(detector: Any, train: pd.DataFrame) -> Any:
 
 
 def _figures(fitted: Any, split: datasets.Split, drops: bool) -> dict[str, float]:
-    figures = {}
+    figures: dict[str, float] = {}
     result = evaluate(fitted, split.healthy, split.damaged, unscored=split.unscored)
     for name, value in result.items():
         if isinstance(value, Rate):

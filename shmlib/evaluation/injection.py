@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from shmlib.evaluation.assessor import Assessor, checked, is_reading
+from shmlib.records import modes
 from shmlib.structures.damage import drop_by_mode
 
 Pattern: TypeAlias = str | Sequence[str] | None
@@ -113,12 +114,13 @@ class _Trial(NamedTuple):
     onset: pd.Timestamp
     assessor: Assessor
     record: pd.DataFrame
+    frequencies: dict[str, np.ndarray]  # its modes again, as taking a column is slow
     quiet: np.ndarray  # for each reading from the onset, whether the alarm is off without a drop
 
     def lowered(self, drop: dict[str, float]) -> pd.DataFrame:
         record = self.record.copy()
         for name, percent in drop.items():
-            values = record[name].to_numpy(dtype=float, copy=True)
+            values = self.frequencies[name].copy()
             values[-len(self.quiet) :] *= 1 - percent / 100
             record[name] = values
         return self.assessor.assess(record)
@@ -140,12 +142,14 @@ def _trials(
         )
     unharmed = checked(assessor.assess(healthy), healthy) if unharmed is None else unharmed
     quiet, trials, seen = ~unharmed["alarm"].to_numpy(dtype=bool), [], 0
+    frequencies = {name: healthy[name].to_numpy(dtype=float) for name in modes(healthy)}
     for onset in days:
         start, stop = healthy.index.searchsorted([onset, onset + HORIZON])
         # Any other assessor may remember everything, so it starts from the first reading each time.
         if _can_resume(assessor) and start > seen:
             assessor, seen = assessor.resumed(healthy.iloc[seen:start]), start
-        trials.append(_Trial(onset, assessor, healthy.iloc[seen:stop], quiet[start:stop]))
+        piece = {name: values[seen:stop] for name, values in frequencies.items()}
+        trials.append(_Trial(onset, assessor, healthy.iloc[seen:stop], piece, quiet[start:stop]))
     return trials
 
 
@@ -168,8 +172,9 @@ def _smallest(trials: list[_Trial], only: Pattern, silent_limit: float) -> tuple
     for size in DROPS:
         drop, misses = drop_by_mode(trials[0].record, size, only=only), np.zeros(2, int)
         # The onsets that were missed last come first, to rule a size out in few runs.
-        for number in np.argsort(-hardness, kind="stable"):
-            if not (within_reach := sought & (misses <= allowed)).any():
+        for tried, number in enumerate(np.argsort(-hardness, kind="stable")):
+            undecided = sought & (misses <= allowed) & (misses + len(trials) - tried > allowed)
+            if not undecided.any():
                 break
             trial = trials[number]
             assessment = trial.lowered(drop)
@@ -177,7 +182,7 @@ def _smallest(trials: list[_Trial], only: Pattern, silent_limit: float) -> tuple
                 trial.raised(assessment).any(),
                 sought[1] and trial.passes(assessment, silent_limit),
             ]
-            missed = within_reach & ~np.array(found)
+            missed = undecided & ~np.array(found)
             misses += missed
             hardness[number] = missed.sum() or -1
         settled = sought & (misses <= allowed)

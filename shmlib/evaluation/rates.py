@@ -53,12 +53,9 @@ def rate(flags: ArrayLike, *, block: Window | None = None, seed: int = 0) -> Rat
         readings = max(readings, LAGS_IN_A_BLOCK * _correlated_for(values))
     block = max(min(readings, rows // 4), 1)
     running = np.cumsum(np.concatenate([[0], values, values[: block - 1]]))
-    # A block's total takes few values, so count how often each is drawn: the cost is then
-    # independent of the record's length.
-    totals, starts = np.unique(running[block:] - running[:-block], return_counts=True)
     blocks = round(rows / block)
-    drawn = np.random.default_rng(seed).multinomial(blocks, starts / rows, size=RESAMPLES)
-    low, high = np.quantile(drawn @ totals / (blocks * block), [TAIL, 1 - TAIL])
+    drawn = _resampled_sums(running[block:] - running[:-block], blocks, seed)
+    low, high = np.quantile(drawn / (blocks * block), [TAIL, 1 - TAIL])
     exact_low = betaincinv(count, rows - count + 1, TAIL) if count else 0.0
     exact_high = betaincinv(count + 1, rows - count, 1 - TAIL) if count < rows else 1.0
     return Rate(count / rows, float(min(low, exact_low)), float(max(high, exact_high)))
@@ -94,6 +91,15 @@ def auc(healthy_index: ArrayLike, damaged_index: ArrayLike) -> float:
     """The area under the ROC curve: the chance that a damaged reading outscores a healthy one."""
     curve = roc(healthy_index, damaged_index)
     return float(np.trapezoid(curve["detected"], curve["false_alarms"]))
+
+
+def _resampled_sums(totals: np.ndarray, draws: int, seed: int) -> np.ndarray:
+    """Many sums, each of so many ``draws`` from the blocks' ``totals``."""
+    rng, (values, counts) = np.random.default_rng(seed), np.unique(totals, return_counts=True)
+    if draws < len(values):
+        return rng.choice(totals, (RESAMPLES, draws)).sum(axis=1)
+    # Short blocks have few different totals, so count how often each is drawn.
+    return rng.multinomial(draws, counts / len(totals), size=RESAMPLES) @ values
 
 
 def _correlated_for(flags: np.ndarray) -> int:

@@ -1,14 +1,24 @@
-"""Detectors side by side: their error rates with intervals, and their ROC curves."""
+"""Trials: the cases, and detectors side by side on them."""
 
 from collections.abc import Mapping
+from textwrap import fill
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from matplotlib.colors import LogNorm
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
+
+from shmlib.datasets import Case
+from shmlib.evaluation.injection import DROPS, NOT_FOUND
+from shmlib.plots.charts import dots, legend_above
+from shmlib.records import modes
 
 ERRORS = {"false_alarms": "False alarms (%)", "missed": "Misses (%)"}
 TICKS = [0, 1, 3, 10, 30, 100]
+#: Text on a shade darker than this is white.
+DARK = 0.65
 
 
 def error_intervals(results: pd.DataFrame) -> Figure:
@@ -47,4 +57,54 @@ def roc_curves(curves: Mapping[str, pd.DataFrame]) -> Figure:
         xlabel=ERRORS["false_alarms"], ylabel=ERRORS["missed"], xlim=(-0.1, 110), ylim=(-0.1, 110)
     )
     figure.legend(loc="outside right center")
+    return figure
+
+
+def case_records(cases: Mapping[str, Case]) -> Figure:
+    """A row for each case: its first mode against time, and against any temperature."""
+    size = (8, 0.6 + 1.65 * len(cases))
+    figure, axes = plt.subplots(
+        len(cases), 2, figsize=size, sharey="row", width_ratios=[2, 1], squeeze=False
+    )
+    for (in_time, in_weather), (name, case) in zip(axes, cases.items(), strict=True):
+        record, mode = case.record, modes(case.record)[0]
+        parts = ["training", "held-out healthy", "unscored", "damaged or changed"]
+        groups = dict(zip(parts, case.split, strict=True))
+        dots(in_time, record[mode], groups)
+        in_time.set_title(name, parse_math=False)
+        in_time.set_ylabel(f"{mode} (Hz)")
+        in_time.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
+        in_time.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+        if "temperature" in record:
+            dots(in_weather, record[mode], groups, x=record["temperature"])
+        else:
+            in_weather.set_axis_off()
+    axes[-1, 1].set_xlabel("Temperature (°C)")
+    legend_above(figure)
+    return figure
+
+
+def drop_grids(grids: Mapping[str, pd.DataFrame]) -> Figure:
+    """Smallest drops in percent as shaded tables, one above the other. Paler is smaller."""
+    size = (8, sum(1 + 0.3 * len(grid) for grid in grids.values()))
+    figure, axes = plt.subplots(len(grids), figsize=size, squeeze=False)
+    shade = LogNorm(DROPS[0], NOT_FOUND)
+    for ax, (title, grid) in zip(axes.flat, grids.items(), strict=True):
+        ax.imshow(grid, cmap="Blues", norm=shade, aspect="auto")
+        for (row, column), drop in np.ndenumerate(grid.to_numpy()):
+            text = (
+                "–" if np.isnan(drop) else "none" if np.isclose(drop, NOT_FOUND) else f"{drop:.1f}"
+            )
+            style = {
+                "color": "white" if shade(drop) > DARK else "black",
+                "weight": "bold" if np.isclose(drop, grid.iloc[:, column].min()) else "normal",
+            }
+            ax.text(column, row, text, style, ha="center", va="center", size=10)
+        headings = [fill(str(name), 9, break_long_words=False) for name in grid.columns]
+        ax.set_xticks(range(grid.shape[1]), headings, parse_math=False)
+        ax.set_yticks(range(len(grid)), grid.index, parse_math=False)
+        ax.set_title(title)
+        ax.grid(False)
+        ax.tick_params(length=0)
+        ax.spines[:].set_visible(False)
     return figure
