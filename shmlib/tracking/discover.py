@@ -63,18 +63,22 @@ def _loosened(reference: Reference) -> Reference:
 
 def _joined(poles: Poles, members: list[np.ndarray]) -> list[np.ndarray]:
     """Sort by frequency, and join neighbours that take turns: one mode, by day and by night."""
+
+    def middle(mode: np.ndarray) -> float:
+        return float(np.median(poles.frequency[mode]))
+
     joined: list[np.ndarray] = []
-    for mode in sorted(members, key=lambda m: np.median(poles.frequency[m])):
-        if joined and _take_turns(poles, joined[-1], mode):
-            joined[-1] = np.union1d(joined[-1], mode)
-        else:
-            joined.append(mode)
-    return joined
+    for mode in sorted(members, key=middle):
+        turns = (n for n in reversed(range(len(joined))) if _take_turns(poles, joined[n], mode))
+        if (same := next(turns, None)) is not None:
+            mode = np.union1d(joined.pop(same), mode)
+        joined.append(mode)
+    return sorted(joined, key=middle)
 
 
 def _take_turns(poles: Poles, lower: np.ndarray, upper: np.ndarray) -> bool:
     gap = np.log(np.median(poles.frequency[upper]) / np.median(poles.frequency[lower]))
-    shapes = [typical_shape(poles.shapes[mode])[None] for mode in (lower, upper)]
+    shapes = (typical_shape(poles.shapes[mode])[None] for mode in (lower, upper))
     if gap > WIDEST_TURN or mac(*shapes).item() < DISTINCT_SHAPE:
         return False
     rows = [np.unique(poles.row[mode]) for mode in (lower, upper)]

@@ -16,11 +16,9 @@ from shmlib.tracking.reference import WINDOWS, Reference
 # A pole goes to a mode at these log odds. Below 0, as a lost value costs more than an outlier.
 LEAST_ODDS = -1.0
 DRIFT_MEMORY = 50  # times; an unseen mode's uncertainty levels off after about as many
-AGILITY = (
-    0.5  # the share of a correction's square that is added to the drift, as when frost sets in
-)
+AGILITY = 0.5  # of a correction's square is added to the drift, for when frost sets in
 # A mode without a line in this window loses so many log odds, or it would live on others' poles.
-ABSENCE_WINDOW, ABSENCE_COST = 24, 3.0
+ABSENCE_WINDOW, ABSENCE_COST = 24, 8.0
 RESTART = 10  # after a jump, a level is as uncertain as after so many times unseen
 UNSEEN = 1e6  # the variance of a reading that is not there
 # Errors are hyperbolic: exp(-sqrt(1 + SHARPNESS z²)) has unit variance and exponential tails.
@@ -101,11 +99,15 @@ def follow(
                 continue
             span = slice(starts[now - window], stop)
             lost = np.bincount(owner[span] + 1, minlength=modes + 1)[1:] < fewest[window]
+            if window < ABSENCE_WINDOW and not (lost & (handicap == 0)).any():
+                continue
             moved, absent = recover(seen.part(span), window, lost, level, reference)
+            if window == ABSENCE_WINDOW:
+                moved, handicap = _parked(moved, absent, reference), ABSENCE_COST * absent
+            elif moved is not level:
+                handicap = handicap * absent
             if moved is not level:
                 level, covariance = moved, covariance + np.diag((moved != level) * restart)
-            if window == ABSENCE_WINDOW:
-                handicap = ABSENCE_COST * absent
 
     total, old = first + len(steps), len(progress.recent.row)
     recent = seen.part(slice(starts[max(total - max(WINDOWS), 0)], None))
@@ -114,3 +116,11 @@ def follow(
         margin[old:] + LEAST_ODDS,
         Progress(level, covariance, handicap, total, recent),
     )
+
+
+def _parked(level: np.ndarray, absent: np.ndarray, reference: Reference) -> np.ndarray:
+    """Put absent modes at their healthy place among the rest, so that they do not wander off."""
+    if absent.all() or not absent.any():
+        return level
+    shift = np.median((level - reference.centre)[~absent])
+    return np.where(absent, reference.centre + shift, level)

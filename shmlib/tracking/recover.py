@@ -19,7 +19,7 @@ LINE_WIDTH = 2.0  # to either side, in standard deviations of a mode's change be
 LEAST_LIKENESS = -2.5  # more than damping alone can say against a pole
 
 FARTHEST = 0.4  # in log frequency: from a third below the healthy value to half above
-USUAL_JUMP = 0.2
+USUAL_DROP, USUAL_RISE = 0.2, 0.12
 OUT_OF_PLACE = 3.0  # standard deviations
 # Log odds.
 JUMP_COST = 4.0
@@ -65,9 +65,7 @@ def recover(
         return level, lost
     moved = level + np.median(places[line] - level[mode])  # unseen modes go with the majority
     moved[mode] = places[line]
-    # A mode that has to hand its line to another goes back to its healthy place among the rest.
-    ousted = [owner for own, owner in enumerate(held) if own in line and owner not in mode]
-    moved[ousted] = reference.centre[ousted] + np.median(places[line] - reference.centre[mode])
+    ousted = [owner for own, owner in enumerate(held) if own in line]
     absent = lost.copy()
     absent[ousted], absent[mode] = True, False
     return moved, absent
@@ -119,12 +117,16 @@ def _match(
     possible = np.abs(shifts) < FARTHEST
     common = np.unique(np.r_[0, shifts[possible] / LEAST_SPREAD].round()) * LEAST_SPREAD
     own = shifts - common[:, None, None]
-    cost = np.minimum((own / reference.spread) ** 2 / 2, jump_cost) + (own / USUAL_JUMP) ** 2 / 2
+    cost = np.minimum((own / reference.spread) ** 2 / 2, jump_cost) + _size_cost(own)
     odds = np.maximum(reward - cost, 0) * possible
     matches = [linear_sum_assignment(table, maximize=True) for table in odds]
     totals = np.array([table[match].sum() for table, match in zip(odds, matches, strict=True)])
     totals -= np.minimum((common / reference.common_spread) ** 2 / 2, JUMP_COST)
-    best = np.argmax(totals - (common / USUAL_JUMP) ** 2 / 2)
+    best = np.argmax(totals - _size_cost(common))
     line, mode = matches[best]
     matched = odds[best, line, mode] > 0
     return line[matched], mode[matched]
+
+
+def _size_cost(shift: np.ndarray) -> np.ndarray:
+    return (shift / np.where(shift < 0, USUAL_DROP, USUAL_RISE)) ** 2 / 2

@@ -1,0 +1,31 @@
+"""Poles, and the modes that a tracker made of them."""
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from shmlib.plots.style import GREY
+from shmlib.records import modes
+
+NEW_PANEL = 1.05  # a mode this many times as high as the one below it gets a panel of its own
+PADDING = 0.01
+
+
+def tracks(poles: pd.DataFrame, record: pd.DataFrame) -> Figure:
+    """A panel for each group of close modes in ``record``, over the ``poles`` near them."""
+    healthy = record[modes(record)].median()
+    groups = healthy.groupby((healthy > NEW_PANEL * healthy.shift()).cumsum()).groups.values()
+    size = (8, 0.6 + 1.5 * len(groups))
+    figure, axes = plt.subplots(len(groups), sharex=True, figsize=size, squeeze=False)
+    for ax, names in zip(axes[::-1, 0], groups, strict=True):
+        tracked = record[list(names)]
+        spurious = poles["frequency"][~poles["frequency"].isin(record.to_numpy().ravel())]
+        ax.plot(spurious, "x", color=GREY, ms=3, mew=0.7)
+        for name, marker in zip(names, np.resize(list("o^s"), len(names)), strict=True):
+            ax.plot(tracked[name], marker, ms=2.2, label=name)
+        low, high = tracked.min(axis=None), tracked.max(axis=None)
+        ax.set(ylim=(low * (1 - PADDING), high * (1 + PADDING)), ylabel="Frequency\n(Hz)")
+        ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), markerscale=3, reverse=True)
+    figure.align_ylabels()
+    return figure
