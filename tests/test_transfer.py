@@ -11,6 +11,8 @@ from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 
+import shmlib
+from shmlib.datasets import Case
 from shmlib.detectors import Mahalanobis
 from shmlib.evaluation import apply_drop
 from shmlib.structures.simulated import simulate_record
@@ -237,6 +239,18 @@ def test_gaps_are_bridged_and_an_empty_reading_is_not_scored():
     assert healthy["scored"].mean() > 0.98 and not healthy["scored"].iloc[-1]
     assert healthy["exceeds"].mean() < 0.1
     assert fitted.assess(apply_drop(gappy.loc["2023"], 5, only="f2"))["exceeds"].mean() > 0.9
+
+
+def test_compare_tries_a_detector_whose_source_is_given_in_advance():
+    record = apply_drop(TARGET, 5, only="f2", since="2023-10-01")
+    case = Case("twin", record, "2023-01-01", "2023-10-01", "2023-10-01")
+    detectors = {
+        name: TransferDetector(adaptation, Mahalanobis(), source=SOURCE)
+        for name, adaptation in {"ratios": RatioAlignment(), "raw": NoAdaptation()}.items()
+    }
+    table = shmlib.compare(detectors, [case]).set_index("detector")
+    assert table.loc["ratios", "false_alarms"] < 0.05 and table.loc["raw", "false_alarms"] == 1
+    assert table.loc["ratios", "missed"] == 0 and table.loc["ratios", "false_episodes"] == 0
 
 
 def test_a_detector_with_memory_sees_the_whole_record():
