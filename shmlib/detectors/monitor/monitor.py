@@ -1,194 +1,218 @@
 """The recommended detector: fit it on a healthy record, then ask it about later readings."""
 
-from collections.abc import Mapping
-from dataclasses import fields
-from typing import Self
+import copy
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from shmlib.detectors.monitor.curve import Array, Curve, row_slices
-from shmlib.detectors.monitor.evidence import surprise
-from shmlib.detectors.monitor.view import FEWEST_VALUES, THRESHOLD, View, fit_view
-from shmlib.detectors.monitor.window import latest, pool, window_length
-from shmlib.records.record import MOST_MODES, WEATHER, modes
+from shmlib.detectors.monitor import assessment
+from shmlib.detectors.monitor.changes import find_changes
+from shmlib.detectors.monitor.chart import POWER, limit_for, to_percent
+from shmlib.detectors.monitor.drops import estimate_drops
+from shmlib.detectors.monitor.events import Events, seconds
+from shmlib.detectors.monitor.history import History
+from shmlib.detectors.monitor.model import FEWEST_READINGS, FEWEST_VALUES, Model, Readings
+from shmlib.detectors.monitor.settings import INGREDIENTS, Settings
+from shmlib.detectors.monitor.single import THRESHOLD
+from shmlib.detectors.monitor.state import flatten, rebuild
+from shmlib.records import record as records
 
-FEWEST_READINGS = 30
-INGREDIENTS = (
-    "bends",
-    "extrapolation",
-    "local noise",
-    "correlations",
-    "robustness",
-    "held-out blocks",
-    "wander",
-)
+MOST_COVARIATES = 12
+FLAGS = ("watch", "stiffening", "acknowledged", "settling", "suspect_covariate", "scored", "unseen")
 
 
 class Monitor:
     """Detect a lasting drop in natural frequencies that the weather does not explain.
 
-    There is nothing to tune. Temperature and humidity are used in each reading that has them, and
-    any mode may be missing from any reading.
+    There is nothing to tune. Each reading is judged with the covariates that it has, and any mode
+    may be missing from any reading.
 
     Args:
+        covariates: Columns that may explain the frequencies, such as wind or traffic, beside
+            ``temperature``, ``humidity`` and those that :func:`~shmlib.read_record` was told of.
         without: For study only: one of ``INGREDIENTS`` to leave out, to see what it buys.
+        settings: For study only: other constants than the usual ones.
 
     Attributes:
         modes_: Names of the modes fitted on.
-        covariates_: Those of temperature and humidity that had enough healthy readings to be used.
+        covariates_: The covariates that helped on held-out time, and so are used.
         ranges_: The lowest and highest healthy value of each of them.
+        terms_: The regression's terms, in words.
         threshold_: Limit of the damage index, which 1% of healthy readings exceed.
-        window_: Number of readings that the alarm pools.
+        window_: The usual number of readings in a day, but from 6 to 144.
         last_time_: Time of the last reading given to :meth:`advance`, or None.
     """
 
-    def __init__(self, *, without: str = "") -> None:
+    def __init__(
+        self,
+        *,
+        covariates: Sequence[str] | None = None,
+        without: str = "",
+        settings: Settings | None = None,
+    ) -> None:
+        self.covariates = covariates
         self.without = without
+        self.settings = settings
 
-    def fit(self, healthy: pd.DataFrame, calibration: pd.DataFrame | None = None) -> Self:
-        """Learn the healthy structure, and empty the alarm's window.
+    # These two let scikit-learn clone a monitor. Its base class would double a command's start-up.
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("covariates", "without", "settings")}
+
+    def set_params(self, **params: Any) -> Self:
+        vars(self).update(vars(type(self)(**self.get_params() | params)))
+        return self
+
+    def fit(
+        self,
+        healthy: pd.DataFrame,
+        calibration: pd.DataFrame | None = None,
+        *,
+        events: pd.DataFrame | None = None,
+    ) -> Self:
+        """Learn the healthy structure.
 
         Args:
             healthy: A record of at least 30 readings, ideally a year of them.
             calibration: Later readings known to be healthy, such as a first summer. They extend the
                 conditions fitted on and take part in setting the limits.
+            events: As for :meth:`assess`. Readings from before and after a ``changed`` event may
+                both be given: they share the response to the weather, but not the level.
         """
         if self.without and self.without not in INGREDIENTS:
             raise ValueError(f"without={self.without!r} is not one of {', '.join(INGREDIENTS)}")
-        names = _checked_modes(healthy)
+        settings = replace(self.settings or Settings(), **INGREDIENTS.get(self.without, {}))
+        modes, offered = _checked_modes(healthy), self._offered_covariates(healthy)
         if calibration is not None:
-            _checked_modes(calibration, names)
+            _checked_modes(calibration, modes)
             healthy = pd.concat([healthy, calibration])
-        healthy = healthy.dropna(how="all", subset=names).sort_index(kind="stable")
-        _require_enough(healthy[names])
-        logs, weather = _arrays(healthy, names)
-        self.modes_, self.threshold_ = names, float(THRESHOLD)
-        self.window_ = window_length(healthy.index)
+        log = Events.of(events)
+        healthy = healthy.sort_index(kind="stable")
+        usable = healthy[~log.set_aside(seconds(healthy.index))].dropna(how="all", subset=modes)
+        _require_enough(usable[modes])
+        readings = _readings(usable, modes, offered)
+        varies = np.fmax.reduce(readings.covariates) > np.fmin.reduce(readings.covariates)
 
-        # A faulty thermometer's -999 would otherwise steer the curve and widen the range seen.
-        low, middle, high = pd.DataFrame(weather).quantile([0.05, 0.5, 0.95]).to_numpy()
-        weather[~(np.abs(weather - middle) < 2 * (high - low))] = np.nan
-        self._centre = np.r_[np.nanmedian(logs, axis=0), 0, np.nan_to_num(middle[1])]
-        values, centred = logs - self._centre[:-2], weather - self._centre[-2:]
-        self._views: list[View] = []
-        for sensors in np.array([[True, True], [True, False], [False, True], [False, False]]):
-            rows = np.isnan(weather[:, sensors]).sum(axis=1) == 0
-            counts = (~np.isnan(values[rows])).sum(axis=0)
-            if rows.sum() >= max(FEWEST_READINGS, len(rows) / 10) and counts.min() >= FEWEST_VALUES:
-                data = healthy.index[rows], values[rows], centred[rows]
-                view = fit_view(*data, sensors=sensors, window=self.window_, without=self.without)
-                self._views.append(view)
-        used = np.any([view.sensors for view in self._views], axis=0)
-        extremes = np.column_stack([np.fmin.reduce(weather), np.fmax.reduce(weather)])
-        self._ranges = np.where(used[:, None], extremes, np.nan)
-        self._recent = np.full((2, self.window_, len(names) + 1), np.nan)
+        self.modes_, self.threshold_, self._settings = modes, THRESHOLD, settings
+        self._columns = [name for name, kept in zip(offered, varies, strict=True) if kept]
+        readings = readings._replace(covariates=readings.covariates[:, varies])
+        self._model = Model.fit(readings, log, settings)
+        past = _readings(healthy, modes, self._columns)
+        self._history = History.of(past, past.time[-1], self._model, log, settings)
         self.last_time_: pd.Timestamp | None = None
         return self
 
     @property
     def ranges_(self) -> dict[str, tuple[float, float]]:
-        pairs = zip(WEATHER, self._ranges.tolist(), strict=True)
-        return {name: (low, high) for name, (low, high) in pairs if not np.isnan(low)}
+        used = {source for chart in self._model.charts for source in chart.regression.sources}
+        return {self._columns[n]: tuple(self._model.ranges[n].tolist()) for n in sorted(used)}
 
     @property
     def covariates_(self) -> list[str]:
         return list(self.ranges_)
 
-    def assess(self, record: pd.DataFrame) -> pd.DataFrame:
-        """Judge each reading of a record in time order. The monitor is left unchanged.
+    @property
+    def terms_(self) -> list[str]:
+        terms = self._model.charts[0].regression.term_list
+        return list(dict.fromkeys(t.describe(self._columns, self._model.moments) for t in terms))
 
-        If the record starts after ``last_time_``, the alarm carries on from the readings given to
-        :meth:`advance`. Otherwise it starts afresh.
+    @property
+    def window_(self) -> int:
+        return int(self._model.charts[-1].noise.per_day)
+
+    def assess(self, record: pd.DataFrame, *, events: pd.DataFrame | None = None) -> pd.DataFrame:
+        """Judge each reading of a record, from it and the earlier ones. The monitor is unchanged.
+
+        A record that starts after the readings given to :meth:`fit` and :meth:`advance` carries on
+        from them. Any other is judged afresh.
+
+        Args:
+            record: Readings in time order. A mode that was not fitted on is not used.
+            events: The owner's log, as :func:`~shmlib.records.read_events` gives it.
 
         Returns:
             A frame with the record's index and these columns.
 
             - ``damage_index``: -log10 of the chance of so large a drop in a healthy reading.
             - ``threshold`` and ``exceeds``: its limit, and whether this reading is above it.
-            - ``alarm_index`` and ``alarm``: the evidence of the latest readings as a multiple of
-              its limit, and whether that is above 1.
+            - ``alarm_index`` and ``alarm``: the recent drop as a multiple of the most that a
+              healthy structure shows, and whether that is above 1. An alarm calls for an inspection.
+            - ``watch``: a lasting fall or rise, of a size that healthy structures also show. It is
+              true in alarm too.
             - ``stiffening``: a lasting rise, and no alarm.
-            - ``scored``: False if every mode is missing. The alarm then stays as it was.
-            - ``unseen``: the conditions lie outside those fitted on. It never silences an alarm.
+            - ``acknowledged``: a known alarm still stands. ``alarm`` is then for a further drop.
+            - ``settling``: the level is being learned again, after works.
+            - ``suspect_covariate``: a faulty sensor, such as the thermometer, would explain the
+              change. It never silences an alarm.
+            - ``scored``: False if every mode is missing or ignored. The alarm then stays as it was.
+            - ``unseen``: the conditions lie outside those fitted on.
+            - ``smallest_drop``: the sudden drop in all modes, in percent, that would raise the
+              alarm four times in five, in these conditions and with these sensors.
             - ``residual_f1``, ...: how far each mode is above its expected value, in percent.
+            - ``shift_f1``, ...: the mean of that over the last 60 hours.
         """
-        return self._run(record)[0]
+        return self._frame(record, self._run(record, Events.of(events))[1])
 
-    def advance(self, record: pd.DataFrame) -> pd.DataFrame:
-        """Do as :meth:`assess`, and remember the latest readings for the next record."""
-        assessment, recent = self._run(record)
-        if len(record):
-            self._recent, self.last_time_ = recent, record.index[-1]
-        return assessment
+    def advance(self, record: pd.DataFrame, *, events: pd.DataFrame | None = None) -> pd.DataFrame:
+        """Do as :meth:`assess`, and remember those readings that can matter to later ones."""
+        return self._frame(record, self._advance(record, Events.of(events)))
 
-    def _run(self, record: pd.DataFrame) -> tuple[pd.DataFrame, Array]:
-        if not hasattr(self, "_views"):
-            raise ValueError("the monitor is not fitted: call fit with a healthy record first")
-        _checked_modes(record, self.modes_)
-        if not record.index.is_monotonic_increasing:
-            raise ValueError("the readings are not in time order: use record.sort_index()")
-        last, recent = self.last_time_, self._recent
-        if last is None or not len(record) or record.index[0].asm8 <= last.asm8:
-            recent = np.full_like(recent, np.nan)
-        parts = []
-        for chunk in row_slices(len(record), len(self.modes_)):
-            part, recent = self._run_chunk(record.iloc[chunk], recent)
-            parts.append(part)
-        assessment = pd.concat(parts)
-        assessment.attrs = dict(record.attrs)
-        return assessment, recent
+    def resumed(self, record: pd.DataFrame) -> Self:
+        """A copy that has advanced through the record."""
+        resumed = copy.copy(self)
+        resumed._advance(record, Events.of(None))
+        return resumed
 
-    def _run_chunk(self, record: pd.DataFrame, recent: Array) -> tuple[pd.DataFrame, Array]:
-        logs, weather = _arrays(record, self.modes_)
-        values, centred = logs - self._centre[:-2], weather - self._centre[-2:]
-        scored = ~np.isnan(values).all(axis=1)
-        unseen = ((weather < self._ranges[:, 0]) | (weather > self._ranges[:, 1])).sum(axis=1) > 0
-        index, residuals = np.full(len(values), np.nan), np.full_like(values, np.nan)
-        fresh = np.full((2, len(values), len(self.modes_) + 1), np.nan)  # drops and their wander
-        waiting = scored.copy()
-        for view in self._views:  # each reading goes to the first view whose sensors it has
-            rows = waiting & ~np.isnan(weather[:, view.sensors]).any(axis=1)
-            if rows.any():
-                evidence = view.weigh(values[rows], centred[rows])
-                index[rows] = view.gain * surprise(evidence.drops)
-                residuals[rows] = 100 * np.expm1(evidence.residuals / 100)
-                fresh[0, rows], fresh[1, rows] = evidence.drops, view.wander
-                unseen[rows] |= evidence.unseen
-                waiting &= ~rows
+    def changes(self, assessed: pd.DataFrame) -> pd.DataFrame:
+        """Date and size each change that led to a watch or an alarm, and each further one.
 
-        recent = np.concatenate([recent, fresh], axis=1)
-        pooled = pool(recent[0], recent[1], self.window_, float(self._views[0].limit))
-        pooled = pooled[self.window_ :]
-        level = np.fmax.reduce(pooled, axis=1, initial=0)
-        columns = {
-            "damage_index": index,
-            "threshold": self.threshold_,
-            "exceeds": index > self.threshold_,
-            "alarm_index": level,
-            "alarm": level > 1,
-            "stiffening": (pooled < -1).any(axis=1) & (level <= 1),
-            "scored": scored,
-            "unseen": unseen,
+        This looks back over the whole of what :meth:`assess` returned, so later readings can move a
+        date or refine a size.
+
+        Returns:
+            One row for each change: its ``time`` and its ``kind``, "step" or "drift". For each mode,
+            in percent: the size (``f1``), its 95% interval (``f1_low``, ``f1_high``), and the whole
+            shift from the healthy frequency that it left (``shift_f1``).
+        """
+        settings, chart = self._settings, self._model.charts[0]
+        assessed = assessed[assessed["scored"]]
+        residuals = assessed[[f"residual_{mode}" for mode in self.modes_]].to_numpy()
+        found = []
+        if assessed["watch"].any():
+            residuals = chart.noise.without_spikes(100 * np.log1p(residuals / 100), settings)
+            # The smallest drop tells how much less certain than at best each reading's level was.
+            sd = np.sqrt(chart.drift.step + chart.noise.rounding)[None]
+            error = estimate_drops(0 * sd, sd, settings.correlation).standard_error[0, -1]
+            best = (limit_for(len(self.modes_), settings.alarm_limit) + POWER) * error
+            widening = np.nan_to_num(assessed["smallest_drop"].to_numpy() / best, posinf=1)
+            sd = sd * widening.clip(min=1)[:, None]
+            time, watch = seconds(assessed.index), assessed["watch"].to_numpy()
+            found = find_changes(time, residuals, watch, sd, settings)
+        table = {
+            "time": assessed.index[[change.row for change in found]],
+            "kind": pd.array([change.kind for change in found], dtype=str),
         }
-        columns |= {f"residual_{name}": residuals[:, i] for i, name in enumerate(self.modes_)}
-        return pd.DataFrame(columns, index=record.index), latest(recent, self.window_)
+        size, margin, shift = (
+            np.reshape([change[2:] for change in found], (-1, 3, len(self.modes_)))
+        ).transpose(1, 2, 0)
+        sizes = {"{}": size, "{}_low": size - margin, "{}_high": size + margin, "shift_{}": shift}
+        for number, mode in enumerate(self.modes_):
+            table |= {name.format(mode): to_percent(v[number]) for name, v in sizes.items()}
+        return pd.DataFrame(table)
 
     def state(self) -> dict[str, np.ndarray]:
         """Everything learned and remembered, as plain arrays of numbers or text."""
-        state = {
+        last_time = "" if self.last_time_ is None else self.last_time_.isoformat()
+        return {
             "modes": np.array(self.modes_),
-            "centre": self._centre,
-            "ranges": self._ranges,
-            "recent": self._recent,
-            "last_time": np.array("" if self.last_time_ is None else self.last_time_.isoformat()),
-            "views": np.array(len(self._views)),
+            "covariates": np.array(self._columns, dtype=str),
+            "last_time": np.array(last_time),
+            **flatten(self._settings, "settings"),
+            **flatten(self._model, "model"),
+            **flatten(self._history, "history"),
         }
-        for number, view in enumerate(self._views):
-            arrays = vars(view.curve) | vars(view)
-            del arrays["curve"]
-            state |= {f"view{number}_{key}": np.asarray(a, float) for key, a in arrays.items()}
-        return {key: array.copy() for key, array in state.items()}
 
     @classmethod
     def from_state(cls, state: Mapping[str, np.ndarray]) -> Self:
@@ -200,43 +224,87 @@ class Monitor:
         monitor = cls()
         try:
             monitor.modes_, monitor.threshold_ = [str(name) for name in state["modes"]], THRESHOLD
-            monitor._centre, monitor._ranges, monitor._recent = (
-                np.array(state[key], float) for key in ("centre", "ranges", "recent")
-            )
-            monitor.window_ = monitor._recent.shape[1]
-            last = str(state["last_time"])
-            monitor.last_time_ = pd.Timestamp(last) if last else None
-            monitor._views = [_view(state, f"view{n}_") for n in range(int(state["views"]))]
-            # One reading through each view meets every array.
-            trial = pd.DataFrame(1.0, pd.date_range("2000", periods=4), monitor.modes_)
-            trial[WEATHER] = [[0, 0], [0, np.nan], [np.nan, 0], [np.nan, np.nan]]
-            if monitor.assess(trial)["damage_index"].isna().any():
-                raise ValueError("it gives no index")
+            monitor._columns = [str(name) for name in state["covariates"]]
+            monitor.last_time_ = pd.Timestamp(last) if (last := str(state["last_time"])) else None
+            monitor._settings = rebuild(Settings, "settings", state)
+            monitor._model = rebuild(Model, "model", state)
+            monitor._history = rebuild(History, "history", state)
+            monitor._try_every_array()
         except (KeyError, IndexError, TypeError, ValueError) as error:
-            cause = f"{type(error).__name__}: {error}"
-            raise ValueError(f"the monitor's state is damaged ({cause}): fit it again") from error
+            raise ValueError(
+                "the monitor's state is damaged, or is from shmlib 0.1 "
+                f"({type(error).__name__}: {error}): fit it again"
+            ) from error
         return monitor
 
+    def _try_every_array(self) -> None:
+        """Pass a reading through each chart. Arrays that do not fit each other raise an error."""
+        history, model = self._history, self._model
+        rows, modes, covariates = len(history.time), len(self.modes_), len(self._columns)
+        shapes = history.frequencies.shape, history.covariates.shape, model.moments.shape
+        if shapes != ((rows, modes), (rows, covariates), (2, covariates)):
+            raise ValueError("its readings do not match its columns")
+        reading = Readings(np.zeros(1, int), np.ones((1, modes)), model.moments[:1])
+        for chart in model.charts:
+            alone = replace(model, charts=(chart,))
+            assessment.assess(alone, reading, Events.of(None), self._settings, cleared=[])
 
-def _view(state: Mapping[str, np.ndarray], prefix: str) -> View:
-    def read(kind: type) -> dict[str, np.ndarray]:
-        names = [field.name for field in fields(kind) if field.name != "curve"]
-        return {name: np.asarray_chkfinite(state[prefix + name], float) for name in names}
+    def _offered_covariates(self, healthy: pd.DataFrame) -> list[str]:
+        named = [self.covariates] if isinstance(self.covariates, str) else self.covariates or []
+        if wrong := [
+            name for name in named if name not in healthy or name in records.modes(healthy)
+        ]:
+            raise ValueError(f"{wrong[0]!r} is no covariate: name a column that is not a mode")
+        names = list(dict.fromkeys([*records.covariates(healthy), *named]))
+        if len(names) > MOST_COVARIATES:
+            raise ValueError(f"there are {len(names)} covariates: give at most {MOST_COVARIATES}")
+        return names
 
-    arrays = read(View)
-    arrays["sensors"] = arrays["sensors"].astype(bool)
-    return View(Curve(**read(Curve)), **arrays)
+    def _run(self, record: pd.DataFrame, log: Events) -> tuple[History, assessment.Columns]:
+        """The record with the remembered readings that precede it, and the columns of them all."""
+        if not hasattr(self, "_model"):
+            raise ValueError("the monitor is not fitted: call fit with a healthy record first")
+        _checked_modes(record, self.modes_)
+        if not record.index.is_monotonic_increasing:
+            raise ValueError("the readings are not in time order: use record.sort_index()")
+        whole = self._history.followed_by(_readings(record, self.modes_, self._columns))
+        cleared = [self._model.trained_until[0], whole.quiet_until]
+        return whole, assessment.assess(
+            self._model, whole.readings, log, self._settings, cleared=cleared
+        )
+
+    def _advance(self, record: pd.DataFrame, log: Events) -> assessment.Columns:
+        whole, columns = self._run(record, log)
+        if len(record):
+            quiet = whole.time[~columns["alarm"] & ~columns["acknowledged"]]
+            quiet_until = quiet.max(initial=whole.quiet_until)
+            self._history = History.of(
+                whole.readings, quiet_until, self._model, log, self._settings
+            )
+            self.last_time_ = record.index[-1]
+        return columns
+
+    def _frame(self, record: pd.DataFrame, columns: assessment.Columns) -> pd.DataFrame:
+        own = {name: values[len(values) - len(record) :] for name, values in columns.items()}
+        index = own["damage_index"]
+        table = {"damage_index": index, "threshold": THRESHOLD, "exceeds": index > THRESHOLD}
+        table |= {name: own[name] for name in ("alarm_index", "alarm", *FLAGS, "smallest_drop")}
+        for kind in ("residual", "shift"):
+            table |= {f"{kind}_{mode}": own[kind][:, n] for n, mode in enumerate(self.modes_)}
+        frame = pd.DataFrame(table, index=record.index)
+        frame.attrs = dict(record.attrs)
+        return frame
 
 
-def _checked_modes(record: pd.DataFrame, expected: list[str] | None = None) -> list[str]:
+def _checked_modes(record: pd.DataFrame, expected: Sequence[str] = ()) -> list[str]:
     if not isinstance(getattr(record, "index", None), pd.DatetimeIndex) or record.index.hasnans:
         raise ValueError("a record is a frame with a time for each row: see shmlib.read_record")
-    names = modes(record)
-    if not 0 < len(names) <= MOST_MODES:
+    names = records.modes(record)
+    if not 0 < len(names) <= records.MOST_MODES:
         raise ValueError(
-            f"the record has {len(names)} modes: give 1 to {MOST_MODES}, as f1, f2, ..."
+            f"the record has {len(names)} modes: give 1 to {records.MOST_MODES}, as f1, f2, ..."
         )
-    if expected is not None and set(names) != set(expected):
+    if not set(expected) <= set(names):
         raise ValueError(
             f"the record has the modes {', '.join(names)} but the healthy one had "
             f"{', '.join(expected)}: give the same columns, empty where a mode was not found"
@@ -245,7 +313,7 @@ def _checked_modes(record: pd.DataFrame, expected: list[str] | None = None) -> l
 
 
 def _require_enough(frequencies: pd.DataFrame) -> None:
-    readings, counts = frequencies.index.nunique(), frequencies.count()
+    readings, counts = len(np.unique(seconds(frequencies.index))), frequencies.count()
     if readings < FEWEST_READINGS:
         raise ValueError(
             f"only {readings} healthy readings: give a longer period, of {FEWEST_READINGS} or more"
@@ -257,13 +325,12 @@ def _require_enough(frequencies: pd.DataFrame) -> None:
         )
 
 
-def _arrays(record: pd.DataFrame, names: list[str]) -> tuple[Array, Array]:
-    """Log frequencies in percent, shape (rows, modes), and the covariates, shape (rows, 2)."""
-    frequencies = record[names].to_numpy(dtype=float, na_value=np.nan)
+def _readings(record: pd.DataFrame, modes: list[str], covariates: list[str]) -> Readings:
+    table = record.reindex(columns=[*modes, *covariates]).to_numpy(dtype=float, na_value=np.nan)
+    frequencies, values = np.hsplit(table, [len(modes)])
     for row, column in np.argwhere((frequencies <= 0) | np.isinf(frequencies))[:1]:
         raise ValueError(
-            f"{names[column]} is {frequencies[row, column]:g} at {record.index[row]}: "
+            f"{modes[column]} is {frequencies[row, column]:g} at {record.index[row]}: "
             "a frequency must be positive and finite, or NaN where it is missing"
         )
-    weather = record.reindex(columns=WEATHER).to_numpy(dtype=float, na_value=np.nan)
-    return 100 * np.log(frequencies), np.where(np.isfinite(weather), weather, np.nan)
+    return Readings(seconds(record.index), frequencies, np.where(np.isinf(values), np.nan, values))

@@ -1,0 +1,64 @@
+"""The owner's log, as Monitor reads it: spans of ``start <= time < end``."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from shmlib.detectors.monitor.windows import Integers, Mask
+
+KINDS = ("ignore", "healthy", "changed", "acknowledged")
+NEVER = np.iinfo(np.int64).max
+
+
+@dataclass(frozen=True)
+class Events:
+    """The spans of each kind of event, in time order. Each has the shape (events, 2)."""
+
+    ignore: Integers
+    healthy: Integers
+    changed: Integers
+    acknowledged: Integers
+
+    @classmethod
+    def of(cls, log: pd.DataFrame | None) -> Self:
+        """From a frame with the columns ``event``, ``start`` and, optionally, ``end``."""
+        if log is None or log.empty:
+            return cls(*[np.empty((0, 2), dtype=np.int64)] * len(KINDS))
+        if not {"event", "start"} <= set(log) or log["start"].isna().any():
+            raise ValueError("each event needs an `event` and a `start`: see records.read_events")
+        if unknown := set(log["event"]) - set(KINDS):
+            raise ValueError(f"an event is one of {', '.join(KINDS)}, not {unknown.pop()!r}")
+        start, end = (pd.DatetimeIndex(log.reindex(columns=[c])[c]) for c in ("start", "end"))
+        # Without an end, a span of bad data goes on, and any other event is a moment.
+        open_end = np.where(log["event"] == "ignore", NEVER, seconds(start))
+        spans = np.column_stack([seconds(start), np.where(end.isna(), open_end, seconds(end))])
+        if (spans[:, 1] < spans[:, 0]).any():
+            raise ValueError("an event ends before it starts")
+        order = np.argsort(spans[:, 0], kind="stable")
+        return cls(*(spans[order][log["event"].to_numpy()[order] == kind] for kind in KINDS))
+
+    def set_aside(self, time: Integers) -> Mask:
+        """The readings that are ignored, or taken during works."""
+        return _within(time, np.concatenate([self.ignore, self.changed]))
+
+    def periods(self, time: Integers) -> Integers:
+        """How many changes each reading follows. Readings with the same number share a level."""
+        return np.searchsorted(self.changed[:, 0], time, "right")
+
+    def inspections(self, time: Integers) -> Integers:
+        """A count that rises at each reading for which the structure was declared healthy."""
+        begun = np.searchsorted(self.healthy[:, 0], time, "right")
+        ended = np.searchsorted(np.sort(self.healthy[:, 1]), time, "right")
+        return np.cumsum(begun > ended) + ended
+
+
+def seconds(index: pd.DatetimeIndex) -> Integers:
+    """Whole seconds since 1970; in UTC, if the times have a zone."""
+    return index.values.astype("datetime64[s]").astype(np.int64)
+
+
+def _within(time: Integers, spans: Integers) -> Mask:
+    starts, ends = np.sort(spans, axis=0).T
+    return np.searchsorted(starts, time, "right") > np.searchsorted(ends, time, "right")

@@ -1,0 +1,104 @@
+"""Causal windows over readings at irregular times, and robust summaries of them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import median_filter
+
+from shmlib.detectors.monitor.settings import DAY, HOUR, Settings
+
+Array = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+# Where readings are sparse, the windows stretch to hold at least so many.
+FEWEST_PRESENT, FEWEST_BETWEEN, FEWEST_REFERENCE = 6, 9, 18
+FEWEST_MEDIAN, MOST_IN_DAY = 5, 144
+SD_PER_MAD = 1.4826
+
+
+class Windows(NamedTuple):
+    """Where the tests look. Each window is a pair of row numbers: its first, and one past its last.
+
+    Attributes:
+        rows: The readings at which the tests are made: the first of each hour.
+        present: The window that ends at each of them.
+        reference: The earlier window of the step test.
+    """
+
+    rows: Integers
+    present: tuple[Integers, Integers]
+    reference: tuple[Integers, Integers]
+
+
+def place_windows(time: Integers, settings: Settings) -> Windows:
+    """The windows over readings at rising times."""
+    rows = np.flatnonzero(np.diff(time // HOUR, prepend=time[0] // HOUR - 1))
+
+    def reaching_back(duration: int, latest: Integers) -> Integers:
+        return np.searchsorted(time, time[rows] - duration, "right").clip(max=latest).clip(min=0)
+
+    stop = rows + 1
+    reference_stop = reaching_back(settings.reference_lag, stop - FEWEST_BETWEEN)
+    reference_start = reaching_back(
+        settings.reference_lag + settings.reference, reference_stop - FEWEST_REFERENCE
+    )
+    start = reaching_back(settings.window, stop - FEWEST_PRESENT)
+    return Windows(rows, (start, stop), (reference_start, reference_stop))
+
+
+class RunningSums:
+    """Means of the columns of ``values``, shape (rows, columns), over any windows. NaN is a gap."""
+
+    def __init__(self, values: Array) -> None:
+        present = ~np.isnan(values)
+        self._sums = np.zeros((len(values) + 1, values.shape[1]), order="F")
+        self._counts = np.zeros_like(self._sums, dtype=np.int32)
+        np.cumsum(np.where(present, values, 0), axis=0, out=self._sums[1:])
+        np.cumsum(present, axis=0, out=self._counts[1:])
+
+    def count(self, window: tuple[Integers, Integers]) -> Integers:
+        return self._counts[window[1]] - self._counts[window[0]]
+
+    def mean(self, window: tuple[Integers, Integers]) -> Array:
+        count = self.count(window)
+        return (self._sums[window[1]] - self._sums[window[0]]) / np.where(count, count, np.nan)
+
+
+def readings_in_day(time: Integers) -> int:
+    """The usual number of readings in a day, but from 6 to 144."""
+    interval = np.median(np.diff(np.unique(time)))
+    return int(np.clip(round(DAY / interval), FEWEST_PRESENT, MOST_IN_DAY))
+
+
+def clip_spikes(residuals: Array, bound: Array, readings: Array) -> Array:
+    """Hampel's filter: keep each value within ``bound`` of the median of the last ``readings``.
+
+    A brief fault of the mode tracking then moves a mean little, and a lasting drop moves it fully.
+    """
+    clipped = np.array(residuals, order="F")
+    odd = np.clip(readings, FEWEST_MEDIAN, MOST_IN_DAY // 2).astype(int) | 1
+    for column, width, size in zip(clipped.T, bound, odd.tolist(), strict=True):
+        present = ~np.isnan(column)
+        # Zeros stand for the healthy readings before the first.
+        padded = np.concatenate([np.zeros(size), column[present]])
+        median = median_filter(padded, size, origin=size // 2)[size:]
+        column[present] = padded[size:].clip(median - width, median + width)
+    return clipped
+
+
+def medians(values: Array) -> Array:
+    """The median of each column's values, or 0 where it has none."""
+    kept = (column[~np.isnan(column)] for column in values.T)
+    return np.array([np.median(column) if len(column) else 0.0 for column in kept])
+
+
+def robust_sd(values: Array) -> Array:
+    """Each column's standard deviation about zero, from its median absolute value."""
+    return SD_PER_MAD * medians(np.abs(values))
+
+
+def latest_row(rows: Integers, count: int) -> Integers:
+    """For each of ``count`` readings, the position in ``rows`` of the last one so far, or -1."""
+    return np.cumsum(np.bincount(rows, minlength=count)) - 1
