@@ -171,6 +171,8 @@ def test_unscored_readings_feed_the_alarm_but_not_the_rates():
     assert result["accuracy"] == 67 / 70
     assert (result["healthy_in_alarm"].value, result["false_episodes"]) == (0, 0)
     assert result["damaged_in_alarm"].value == 1
+    quick = evaluation.evaluate(MEDIAN_OF_12, record[:50], record[60:], intervals=False)
+    assert (str(quick["false_alarms"]), str(quick["missed"])) == ("4.0%", "5.0%")
     cold_start = evaluation.evaluate(MEDIAN_OF_12, record[:50], record[60:])
     assert cold_start["damaged_in_alarm"].value == 14 / 20
 

@@ -27,6 +27,8 @@ class Rate(NamedTuple):
     def __str__(self) -> str:
         if np.isnan(self.value):
             return "no readings"
+        if np.isnan(self.low):
+            return f"{self.value:.1%}"
         return f"{self.value:.1%} ({100 * self.low:.1f}–{100 * self.high:.1f})"
 
 

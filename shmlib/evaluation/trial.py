@@ -21,6 +21,7 @@ def evaluate(
     damaged: pd.DataFrame | None = None,
     *,
     unscored: pd.DataFrame | None = None,
+    intervals: bool = True,
 ) -> dict[str, Any]:
     """Assess held-out healthy readings and then damaged ones, in one unbroken run, and score it.
 
@@ -29,6 +30,7 @@ def evaluate(
         healthy: Healthy readings that it was not fitted on.
         damaged: The damaged readings that follow, if there are any.
         unscored: Readings between the two. They feed the alarm rule, but count for nothing.
+        intervals: False leaves the rates' intervals NaN, which saves time in a long loop.
 
     Returns:
         The figures of :func:`score`. A row without any mode is not a reading, and does not count.
@@ -39,12 +41,13 @@ def evaluate(
     assessment = checked(assessor.assess(record), record)
     position, read = np.arange(len(record)), is_reading(record)
     first_damaged = len(record) - (0 if damaged is None else len(damaged))
-    return score(
-        assessment[read & (position < len(healthy))], assessment[read & (position >= first_damaged)]
-    )
+    before, after = read & (position < len(healthy)), read & (position >= first_damaged)
+    return score(assessment[before], assessment[after], intervals=intervals)
 
 
-def score(healthy: pd.DataFrame, damaged: pd.DataFrame | None = None) -> dict[str, Any]:
+def score(
+    healthy: pd.DataFrame, damaged: pd.DataFrame | None = None, *, intervals: bool = True
+) -> dict[str, Any]:
     """Count the errors in the assessments of healthy and of damaged readings.
 
     Only scored readings count. A figure that the readings or the columns cannot give is NaN.
@@ -59,29 +62,32 @@ def score(healthy: pd.DataFrame, damaged: pd.DataFrame | None = None) -> dict[st
         - ``false_alarms`` and ``missed``: a :class:`Rate` each, of single readings against the
           threshold; and their ``accuracy`` and ``auc``.
     """
+
+    def share(rows: pd.DataFrame, column: str, when: bool = True) -> Rate:
+        if rows.empty or column not in rows:
+            return UNKNOWN
+        flags = rows[column] == when
+        return rate(flags) if intervals else UNKNOWN._replace(value=float(flags.mean()))
+
     damaged = healthy.iloc[:0] if damaged is None else damaged
     before, after = decisions(healthy), decisions(damaged)
-    flagged, found = _rate(before, "exceeds"), _rate(after, "exceeds")
+    flagged, missed = share(before, "exceeds"), share(after, "exceeds", when=False)
     scored = len(before) + len(after)
-    right = np.nansum([len(before) * (1 - flagged.value), len(after) * found.value])
+    wrong = np.nansum([len(before) * flagged.value, len(after) * missed.value])
     ranked = len(before) and len(after) and "damage_index" in before
     episodes = alarm_episodes(before["alarm"], apart=EPISODES_APART)
     return {
         "false_alarms": flagged,
-        "missed": _rate(after, "exceeds", when=False),
-        "accuracy": round(right) / scored if scored and "exceeds" in before else np.nan,
+        "missed": missed,
+        "accuracy": (scored - round(wrong)) / scored if scored and "exceeds" in before else np.nan,
         "auc": auc(before["damage_index"], after["damage_index"]) if ranked else np.nan,
-        "healthy_in_alarm": _rate(before, "alarm"),
-        "healthy_at_watch": _rate(before, "watch"),
-        "damaged_in_alarm": _rate(after, "alarm"),
+        "healthy_in_alarm": share(before, "alarm"),
+        "healthy_at_watch": share(before, "watch"),
+        "damaged_in_alarm": share(after, "alarm"),
         "false_episodes": len(episodes) if len(before) else np.nan,
         "days": _days(before.index),
         "coverage": scored / (len(healthy) + len(damaged) or np.nan),
     }
-
-
-def _rate(rows: pd.DataFrame, column: str, *, when: bool = True) -> Rate:
-    return rate(rows[column] == when) if len(rows) and column in rows else UNKNOWN
 
 
 def _days(index: pd.Index) -> int:
