@@ -227,6 +227,7 @@ def test_without_a_course_only_student_files_are_left(tmp_path, run_cli, monkeyp
         (["--class-list", "class.csv", "--secret", SECRET], "both --class-list and --course"),
         (["--class-list", "class.csv", "--course", "c", "--secret", "abc"], "12 characters"),
         (["--class-list", "none.csv", "--course", "c", "--secret", SECRET], "none.csv"),
+        (["--course", "c [2027]"], "cannot use a path with ["),
         (["--out", ".", "--course", "c"], "outside --out"),
     ],
 )
@@ -310,8 +311,11 @@ def test_what_cannot_be_marked_is_flagged_by_name(classroom, course, run_cli):
     hand_in(course, "slpi/2_gplvm/2_gplvm.ipynb", solved(classroom, "2_gplvm"))
     hand_in(course, "absent/.ipynb_checkpoints/2_gplvm.ipynb", solved(classroom, "2_gplvm"))
     (course / "submitted" / "odd" / "2_gplvm.ipynb").write_text('{"cells": [')
+    hand_in(course, "blank/2_gplvm.ipynb", solved(classroom, "2_gplvm"))
+    (course / "submitted" / "blank" / "timestamp.txt").write_text("soon")
     status, output, _ = run_cli("mark", course)
     marks = read_marks(course)
+    assert "timestamp.txt beside it holds no date" in marks.loc["blank", "notes"]
     assert status == 0 and marks[[source.stem for source in SOURCES]].isna().all(axis=None)
     assert "007 (Ace, Zoë): 1_temperature not marked: " in output
     assert marks.loc["007", "notes"].endswith("differ; keep one")
@@ -348,6 +352,7 @@ def test_from_release_to_marks(classroom, course, run_cli, monkeypatch):
         untidy = solved(classroom, name)
         untidy.cells.insert(3, deepcopy(untidy.cells[3]))
         delete_tests(untidy)
+        untidy.cells[0].source += "\ud83d"
         hand_in(course, f"007/{name} (1).ipynb", untidy)
         hand_in(course, f"slip/{name}/{name}.ipynb", solved(classroom, name, SLIPS[name]))
         blank = handout(classroom, name)
@@ -393,3 +398,12 @@ def test_from_release_to_marks(classroom, course, run_cli, monkeypatch):
         subprocess.run([sys.executable, "-m", "nbgrader", *command], cwd=course, check=True)
     pd.testing.assert_frame_equal(read_marks(course), marks)
     assert "20.0 / 20.0" in (course / "feedback/007/5_mystery/5_mystery.html").read_text("utf-8")
+
+
+@pytest.mark.book
+def test_a_class_without_a_list_is_marked_on_the_practice_bridge(classroom, tmp_path, run_cli):
+    course = tmp_path / "course"
+    assert run_cli("assignments", "--out", tmp_path / "out", "--course", course)[0] == 0
+    hand_in(course, "ana/5_mystery.ipynb", solved(classroom, "5_mystery"))
+    assert run_cli("mark", course)[0] == 0
+    assert read_marks(course).loc["ana", "5_mystery"] == 20

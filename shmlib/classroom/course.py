@@ -1,5 +1,6 @@
 """From the assignments' sources to an nbgrader course, and to the files that students get."""
 
+import glob
 import logging
 import os
 import sysconfig
@@ -26,6 +27,7 @@ c = get_config()
 c.Autograde.sanitize_preprocessors = PREPARING
 c.Autograde.autograde_preprocessors = RUNNING
 c.Execute.timeout = 120  # seconds for each cell of a submission
+c.Execute.extra_arguments = ["--IPKernelApp.log_level=ERROR"]
 c.IgnorePattern.enabled = True  # or a mere warning would cost a test's marks
 c.IgnorePattern.pattern = "."
 c.ExportApp.plugin_class = "shmlib.classroom.marks.MarkSheet"
@@ -52,8 +54,10 @@ def set_up(course: Path) -> None:
         )
 
 
-def refuse_stored_key(course: Path) -> None:
-    """Stop at a course whose answers lie where a student's code could read them."""
+def check_folder(course: Path) -> None:
+    """Refuse a folder that nbgrader cannot search, or whose key a student's code could read."""
+    if glob.has_magic(str(course.resolve())):
+        raise ValueError(f"nbgrader cannot use a path with [, * or ? in it: {course.resolve()}")
     if (course / "key.csv").exists():
         raise ValueError(
             f"{course} holds key.csv, as courses of shmlib 0.1 did, and a student's code could "

@@ -10,6 +10,7 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+from nbgrader.utils import parse_utc
 
 from shmlib.classroom import mystery
 from shmlib.classroom.class_list import ID
@@ -60,7 +61,8 @@ def read_work(path: Path) -> NotebookNode:
     try:
         cells = [
             NEW_CELL.get(cell["cell_type"], new_markdown_cell)(
-                "".join(cell["source"]), metadata={"nbgrader": {"grade_id": str(_name(cell))}}
+                "".join(cell["source"]).encode(errors="replace").decode(),  # half an emoji, say
+                metadata={"nbgrader": {"grade_id": str(_name(cell))}},
             )
             for cell in json.loads(path.read_bytes())["cells"]
         ]
@@ -121,6 +123,7 @@ def _submission(folder: Path, handouts: dict[str, NotebookNode]) -> Submission:
             continue
         try:
             work = read_work(path)
+            _check_timestamp(path.with_name(TIMESTAMP))
             versions.setdefault(_assignment(work, handouts), {})[inside] = work
         except (ValueError, OSError) as error:
             submission.notes.append(f"{inside.as_posix()} not marked: {error}")
@@ -137,6 +140,14 @@ def _submission(folder: Path, handouts: dict[str, NotebookNode]) -> Submission:
             repairs.insert(0, f"handed in as {inside.as_posix()}")
         submission.notes += [f"{name}: {repair}" for repair in repairs]
     return submission
+
+
+def _check_timestamp(file: Path) -> None:
+    try:
+        if file.exists():
+            parse_utc(file.read_text(encoding="utf-8").strip())
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"the {TIMESTAMP} beside it holds no date; mend or delete that") from error
 
 
 def _assignment(work: NotebookNode, handouts: dict[str, NotebookNode]) -> str:

@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
     from shmlib.classroom import course, mystery, read_class_list
 
     if args.course:
-        course.refuse_stored_key(args.course)
+        course.check_folder(args.course)
     if args.class_list:
         students = read_class_list(args.class_list)
         secret = args.secret or ask_secret("Secret: ")

@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> int:
     folder = args.course
     if not ((folder / "gradebook.db").exists() and any(folder.glob("release/*/*.ipynb"))):
         raise ValueError(f"{folder} is no course; `shmlib assignments --course DIR` makes one")
-    course.refuse_stored_key(folder)
+    course.check_folder(folder)
     found = submissions.find_submissions(folder)
     marking.forget_replaced(folder, found)
     if args.secret is None:

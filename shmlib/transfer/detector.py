@@ -101,7 +101,7 @@ class TransferDetector(Detector):
         self.threshold_ = self.detector_.threshold_
 
     @property
-    def _score(self) -> Callable[[np.ndarray], np.ndarray]:  # type: ignore[override]
+    def _score(self) -> Callable[[np.ndarray], np.ndarray]:
         """The map takes each row alone, so the whole does if the inner detector does."""
         alone = hasattr(self.detector_._score, "rowwise")
         return self._score_each if alone else self._score_together
