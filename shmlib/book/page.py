@@ -28,7 +28,7 @@ ORIGINS = {
 VERDICTS = ("reproduced", "partly reproduced", "not reproduced", "not testable")
 PAPERS = ("climate", "transfer")
 STAND_IN = "This run used a simulated stand-in, which cannot decide a claim about real data."
-# The form in which MyST-NB's ``glue`` stores a value. Importing it would load all of Sphinx.
+# The form in which MyST-NB's ``glue`` stores a value. Calling it costs each chapter a second.
 _UNSHOWN = "application/papermill.record/"
 
 
