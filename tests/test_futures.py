@@ -7,9 +7,10 @@ import pytest
 import xarray as xr
 from scipy.stats import norm
 
-from shmlib.evaluation import futures, upkeep
+from shmlib.detectors import Mahalanobis
+from shmlib.evaluation import apply_drop, evaluate, futures, upkeep
 from shmlib.plots.explorer import explorer
-from shmlib.plots.futures import error_table
+from shmlib.plots.futures import error_table, over_seeds
 
 STATES = {"healthy": 0, "slight": 1, "severe": 10}
 
@@ -67,6 +68,20 @@ def test_scenarios_share_their_scatter_and_models_do_not(errors):
     assert early[0, 0] == early[0, 1] != early[1, 0]
 
 
+def test_models_are_scored_on_different_days_and_most_densely_at_the_end(readings):
+    seen = []
+
+    class Noting(Below):
+        def assess(self, record):
+            seen.append(record.index)
+            return super().assess(record)
+
+    hot = readings.sel(scenario=["hot"])
+    futures.ensemble_errors({"any": Noting(9)}, Beam(), hot, {"healthy": 0}, every=30)
+    assert seen[0].intersection(seen[1]).empty
+    assert futures.decade_of(seen[0]).value_counts().to_dict() == {2030: 122, 2040: 365}
+
+
 def test_absent_runs_and_years_are_nan_not_zero(readings):
     present = (readings["model"] == "A") | (readings["scenario"] == "hot")
     patchy = readings.where(present & ((readings["model"] == "A") | (readings["time.year"] < 2035)))
@@ -87,6 +102,18 @@ def test_an_error_is_a_false_alarm_when_healthy_and_a_miss_when_damaged(readings
     assessed = futures.assess_states({"always": Below(99), "fair": Below(9.5)}, bare, STATES)
     assert futures.error_rates(assessed).to_numpy().tolist() == [[1, 0, 0], [0, 1, 0]]
     assert futures.error_rates(assessed, column="alarm_error").loc["fair"].tolist() == [0, 1, 1]
+
+
+def test_unscored_readings_are_no_decisions_and_rates_are_the_scorers(readings):
+    healthy = futures.project(Beam(), readings.sel(model="A", scenario="cool"))
+    detector = Mahalanobis().fit(healthy)
+    healthy.iloc[::3] = np.nan
+    assessed = futures.assess_states({"fitted": detector}, healthy, STATES | {"named": {"f1": 0}})
+    rates = futures.error_rates(assessed, intervals=True).loc["fitted"]
+    trial = evaluate(detector, healthy, apply_drop(healthy, 1))
+    assert rates["healthy"] == rates["named"] == trial["false_alarms"]
+    assert rates["slight"] == trial["missed"]
+    assert futures.error_rates(assessed).loc["fitted", "severe"] == 0
 
 
 def test_the_densest_settings_leave_out_no_day_or_hour():
@@ -112,6 +139,25 @@ def test_stale_means_a_rise_that_lasts(rates, decade):
     np.testing.assert_equal(upkeep.stale_from(errors, margin=0.02).item(), decade)
 
 
+def test_one_model_can_go_stale_while_the_mean_does_not():
+    rates = xr.DataArray(
+        np.full((3, 1, 2, 3), 0.01),
+        {"model": list("ABC"), "scenario": ["hot"], "state": ["healthy", "slight"]}
+        | {"decade": [2020, 2030, 2040]},
+    )
+    rates.loc["A", "hot", "healthy"] = [0.01, 0.04, 0.05]
+    rates.loc["A", "hot", "slight", 2040] = 0.2
+    rates.loc["C", "hot", :, 2040] = np.nan
+    stale = upkeep.staleness(rates, false_alarm_margin=0.025)
+    np.testing.assert_allclose(stale["limit"], [0.035, 0.11])
+    assert upkeep.verdicts(stale["since"]).droplevel("scenario").to_dict() == {
+        upkeep.MEAN: "not stale",
+        "A": "noisy from 2030, deaf from 2040",
+        "B": "not stale",
+        "C": "no data",
+    }
+
+
 def test_refits_see_only_the_past_and_absorb_growing_damage():
     level = pd.DataFrame({"f1": 10.0}, futures.sampled_days(2020, 2039))
     record = upkeep.worsening(level, pd.Series({"f1": 4.0}), start="2021", end="2039")
@@ -134,25 +180,36 @@ def test_refits_see_only_the_past_and_absorb_growing_damage():
         flagged(["2010"])
 
 
-def test_the_explorer_follows_its_menus_offline(errors):
-    from playwright.sync_api import sync_playwright
+def test_the_explorer_gives_each_choice_its_verdict_on_fixed_axes_offline(errors):
+    from playwright.sync_api import expect, sync_playwright
 
     chromium = shutil.which("chromium") or shutil.which("google-chrome")
     if not chromium:
         pytest.skip("needs Chromium on the PATH")
+    stale = upkeep.staleness(errors.assign_coords(scenario=["ssp126", "ssp585"]))
+    lines = "Bokeh.documents[0].get_model_by_name('rates').data"
+    axes = "[...Bokeh.documents[0].all_models].filter(m => m.y_range).map(m => m.y_range.end)"
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium).new_page(offline=True)
-        page.set_content(explorer({"Beam": errors}))
+        page.set_content(explorer({"Beam": stale}))
         frame = page.frames[1]
-        menu = frame.locator("select").nth(2)
-        menu.wait_for()
-        line = "Bokeh.documents[0].get_model_by_name('rates').data.healthy"
-        before = frame.evaluate(line)
-        menu.select_option("B")
-        frame.wait_for_function(f"before => {line}[1] != before[1]", arg=before)
-        shown = frame.evaluate(line)
+        menus = frame.locator("select")
+        menus.nth(2).select_option("B")
+        expect(frame.get_by_text("Verdict: noisy from 2040")).to_be_visible()
+        shown, scale = frame.evaluate(lines), frame.evaluate(axes)
+        menus.nth(3).select_option("Low emissions (SSP126)")
+        expect(frame.get_by_text("Verdict: not stale")).to_be_visible()
+        assert frame.evaluate(axes) == scale and len(scale) == 2
     chosen = errors.sel(model="B", scenario="hot", detector="strict", state="healthy")
-    np.testing.assert_allclose(shown, chosen, atol=1e-4)
+    np.testing.assert_allclose(shown["noisy_rate"], chosen, atol=1e-4)
+    np.testing.assert_allclose(shown["noisy_limit"], norm.cdf(-2) + 0.02, atol=0.005)
+    np.testing.assert_allclose(shown["noisy_stale"], [np.nan, chosen[1]], atol=1e-4)
+
+
+def test_seeds_are_summed_up_by_their_median_and_range():
+    rows = pd.MultiIndex.from_product([range(3), ["random", "fixed"]])
+    table = over_seeds(pd.DataFrame({"healthy": [0.01, 0.5, 0.09, 0.5, 0.02, 0.5]}, rows))
+    assert table["healthy"].to_dict() == {"random": "2.0% (1.0–9.0)", "fixed": "50.0%"}
 
 
 def test_a_table_of_errors_names_its_errors_and_scenarios():

@@ -14,10 +14,12 @@ import xarray as xr
 from numpy.typing import ArrayLike
 from tqdm import tqdm
 
-from shmlib.evaluation.assessor import Assessor
+from shmlib.evaluation.assessor import Assessor, decisions
+from shmlib.evaluation.rates import rate
 from shmlib.structures.damage import apply_drop
 
 States = Mapping[str, ArrayLike]
+LAST_DECADE_DENSITY = 3
 _NO_DAYS = "The climate input has none of the days asked for. Choose years it holds."
 
 
@@ -86,28 +88,36 @@ def assess_states(
     Returns:
         A frame indexed by ``detector``, ``state`` and ``time``. ``ratio`` is the damage index over
         its threshold. ``error`` marks a reading judged wrongly, and ``alarm_error`` one at which
-        the alarm was wrongly on or off.
+        the alarm was wrongly on or off. A reading that was not scored is left out.
     """
     records = {state: apply_drop(healthy, drop) for state, drop in states.items()}
     parts = {}
     for detector, assessor in assessors.items():
         for state, record in records.items():
-            assessment, damaged = assessor.assess(record), bool(np.any(states[state]))
+            assessment, damaged = decisions(assessor.assess(record)), _is_damage(states[state])
             columns = {
                 "ratio": assessment["damage_index"].to_numpy() / assessment["threshold"].to_numpy(),
                 "error": assessment["exceeds"].to_numpy() != damaged,
                 "alarm_error": assessment["alarm"].to_numpy() != damaged,
             }
-            parts[detector, state] = pd.DataFrame(columns, record.index.rename("time"))
+            parts[detector, state] = pd.DataFrame(columns, assessment.index.rename("time"))
     assessed = pd.concat(parts, names=["detector", "state"])
     assessed.attrs = healthy.attrs
     return assessed
 
 
-def error_rates(assessed: pd.DataFrame, *, column: str = "error") -> pd.DataFrame:
-    """The share of errors in the output of :func:`assess_states`: detectors down, states across."""
-    rates = assessed[column].groupby(["detector", "state"], sort=False).mean()
-    return rates.unstack(sort=False)
+def error_rates(
+    assessed: pd.DataFrame, *, column: str = "error", intervals: bool = False
+) -> pd.DataFrame:
+    """The share of errors in the output of :func:`assess_states`: detectors down, states across.
+
+    With ``intervals``, each cell is the :class:`~shmlib.evaluation.Rate` that
+    :func:`~shmlib.evaluation.evaluate` gives.
+    """
+    errors = assessed[column].groupby(["detector", "state"], sort=False)
+    if intervals:
+        return errors.apply(lambda each: rate(each.droplevel([0, 1]))).unstack(sort=False)
+    return errors.mean().unstack(sort=False)
 
 
 def decade_of(times: pd.Index) -> pd.Index:
@@ -121,6 +131,7 @@ def ensemble_errors(
     readings: xr.Dataset,
     states: States,
     *,
+    every: int = 1,
     seed: int = 0,
 ) -> xr.DataArray:
     """Error rates of single readings under every run, holding one run in memory at a time.
@@ -133,23 +144,33 @@ def ensemble_errors(
         response: The structure's fitted model.
         readings: Conditions at the structure over ``model``, ``scenario`` and ``time``.
         states: Percentage drops by name.
+        every: Score one reading in so many, and different ones in each model. The last decade,
+            which decides whether a detector ends up stale, is scored three times as densely.
         seed: Seeds the scatter.
 
     Returns:
         Rates over ``model``, ``scenario``, ``detector``, ``state`` and ``decade``; NaN where the
         climate input has no values.
     """
-    rates = {}
+    if every < 1:
+        raise ValueError(f"Readings cannot be sampled every {every}; use 1 for all, or more.")
+    rates, decades = {}, decade_of(readings.indexes["time"])
+    stride = np.where(decades == decades.max(), max(every // LAST_DECADE_DENSITY, 1), every)
     models = tqdm(readings.indexes["model"], "Climate models", delay=5, leave=False, disable=None)
     for number, model in enumerate(models):
+        chosen = np.flatnonzero((np.arange(len(stride)) + number) % stride == 0)
         for scenario in readings.indexes["scenario"]:
-            run = readings.sel(model=model, scenario=scenario)
+            run = readings.sel(model=model, scenario=scenario).isel(time=chosen)
             if run.dropna("time").sizes["time"]:
                 record = project(response, run, seed=1000 * seed + number)
                 errors = assess_states(assessors, record, states)["error"]
-                decades = decade_of(errors.index.get_level_values("time"))
-                rates[model, scenario] = errors.groupby(["detector", "state", decades]).mean()
+                decade = decade_of(errors.index.get_level_values("time"))
+                rates[model, scenario] = errors.groupby(["detector", "state", decade]).mean()
     if not rates:
         raise ValueError(_NO_DAYS)
     table = pd.concat(rates, names=["model", "scenario"]).to_xarray()
-    return table.sel(detector=list(assessors), state=list(states)).assign_attrs(readings.attrs)
+    return table.reindex(detector=list(assessors), state=list(states)).assign_attrs(readings.attrs)
+
+
+def _is_damage(drop: ArrayLike) -> bool:
+    return bool(pd.Series(drop).any())

@@ -10,6 +10,8 @@ from shmlib.evaluation.assessor import Assessor
 from shmlib.evaluation.futures import States, assess_states
 from shmlib.structures.damage import apply_drop
 
+MEAN = "Mean of all models"
+
 
 def stale_from(errors: xr.DataArray, *, margin: float) -> xr.DataArray:
     """The decade from which a rate stays more than ``margin`` above that of the first decade.
@@ -21,10 +23,53 @@ def stale_from(errors: xr.DataArray, *, margin: float) -> xr.DataArray:
     Returns:
         The decade; infinity for never, and NaN where the first or the last decade has no rate.
     """
-    rise = errors - errors.isel(decade=0, drop=True)
-    last_fresh = errors["decade"].where(rise <= margin).max("decade")
-    first_stale = errors["decade"].where(errors["decade"] > last_fresh, np.inf).min("decade")
-    return first_stale.where(rise.isel(decade=-1, drop=True).notnull())
+    return _above_from(errors, errors.isel(decade=0, drop=True) + margin)
+
+
+def staleness(
+    errors: xr.DataArray, *, false_alarm_margin: float = 0.02, miss_margin: float = 0.10
+) -> xr.Dataset:
+    """When each detector goes ``noisy`` or ``deaf``, in each climate model and in their mean.
+
+    A limit is today's rate plus a margin. Today's rate is the mean of all runs in the first
+    decade, when they have hardly parted, so that no one run's sampling error moves its limit.
+
+    Args:
+        errors: From :func:`~shmlib.evaluation.futures.ensemble_errors`. The first state is the
+            healthy one, and the second is the damage whose misses count.
+        false_alarm_margin: The rise in false alarms that makes a detector noisy, as a share.
+        miss_margin: The rise in misses that makes it deaf.
+
+    Returns:
+        ``rate``, ``limit``, and ``since``, the decade as :func:`stale_from` gives it. ``way``
+        takes the place of ``state``, and the first ``model`` is the mean of the others.
+    """
+    margins = xr.DataArray([false_alarm_margin, miss_margin], {"way": ["noisy", "deaf"]})
+    rate = errors.isel(state=margins.copy(data=[0, 1]))
+    limit = rate.isel(decade=0, drop=True).mean(["model", "scenario"]) + margins
+    rate = xr.concat([rate.mean("model").expand_dims(model=[MEAN]), rate], "model")
+    parts = {"rate": rate, "limit": limit, "since": _above_from(rate, limit)}
+    return xr.Dataset(parts, attrs=errors.attrs)
+
+
+def verdicts(since: xr.DataArray) -> pd.Series:
+    """The ``since`` of :func:`staleness` in words, such as ``"noisy from 2080"``."""
+
+    def in_words(decades: pd.Series) -> str:
+        found = [f"{way} from {year:.0f}" for way, year in decades.items() if np.isfinite(year)]
+        return ", ".join(found) or ("not stale" if decades.notna().all() else "no data")
+
+    choices = since.isel(way=0, drop=True).to_series().index
+    decades = since.transpose(..., "way").to_numpy().reshape(len(choices), -1)
+    return pd.DataFrame(decades, choices, since.indexes["way"]).apply(in_words, axis=1)
+
+
+def _above_from(rates: xr.DataArray, limit: xr.DataArray) -> xr.DataArray:
+    """The decade from which every rate is above the limit."""
+    excess, decades = rates - limit, rates["decade"]
+    last_below = decades.where(excess <= 0, -np.inf).max("decade")
+    first_above = decades.where((decades > last_below) & (excess > 0), np.inf).min("decade")
+    return first_above.where(excess.isel(decade=-1, drop=True).notnull())
 
 
 def assess_with_refits(

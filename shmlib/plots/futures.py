@@ -9,10 +9,12 @@ import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from shmlib.evaluation.upkeep import MEAN, verdicts
 from shmlib.plots.charts import legend_above
 from shmlib.plots.style import BLACK, COLOURS, GREY, ORANGE, SCENARIO_COLOURS
 
 SPREAD = (0.05, 0.95)
+RATIOS_SHOWN = (0.01, 100)  # an index beyond these is drawn at them
 
 
 def error_name(state: str) -> str:
@@ -25,6 +27,29 @@ def error_table(rates: pd.DataFrame) -> pd.DataFrame:
     scenarios = {name: name.upper() for name in SCENARIO_COLOURS}
     named = rates.rename(index=scenarios, columns=error_name)
     return named.rename_axis(index=[None] * rates.index.nlevels, columns=None)
+
+
+def over_seeds(rates: pd.DataFrame) -> pd.DataFrame:
+    """Shares whose first index level is the seed, as text: the median, and any range."""
+
+    def in_words(shares: pd.Series) -> str:
+        low, high = (f"{100 * share:.1f}" for share in (shares.min(), shares.max()))
+        return f"{shares.median():.1%}" + (f" ({low}–{high})" if low != high else "")
+
+    return rates.groupby(level=list(range(1, rates.index.nlevels)), sort=False).agg(in_words)
+
+
+def stale_table(stale: Mapping[str, xr.Dataset]) -> pd.DataFrame:
+    """Each structure's ``staleness``: the mean's verdict, and how many single models go stale."""
+    tables = {}
+    for name, part in stale.items():
+        since = part["since"].transpose("detector", "scenario", ...)
+        count = np.isfinite(since.drop_sel(model=MEAN)).any("way").sum("model").to_series()
+        words = verdicts(since.sel(model=MEAN)) + count.map(" ({})".format)
+        tables[name] = words.unstack(sort=False).rename(index=f"{name}: {{}}".format)
+    return (
+        pd.concat(tables.values()).rename(columns=str.upper).rename_axis(index=None, columns=None)
+    )
 
 
 def projection(
@@ -62,7 +87,7 @@ def indices(assessed: pd.DataFrame, *, years: Sequence[int]) -> Figure:
     )
     for (detector, state), ratio in assessed["ratio"].groupby(["detector", "state"], sort=False):
         times, row = ratio.index.get_level_values("time"), axes[detectors.get_loc(detector)]
-        day, shown = times.day_of_year + times.hour / 24, np.maximum(ratio, 0.01)
+        day, shown = times.day_of_year + times.hour / 24, ratio.clip(*RATIOS_SHOWN)
         for ax, year in zip(row, years, strict=True):
             here, colour = times.year == year, colours[state]
             ax.semilogy(day[here], shown[here], ".", ms=2.5, alpha=0.6, color=colour, label=state)
