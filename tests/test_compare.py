@@ -3,6 +3,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from pyod.models.ecod import ECOD
 from pyod.models.knn import KNN
 from sklearn.covariance import EllipticEnvelope
 
@@ -132,6 +133,8 @@ def test_outlier_estimators_are_passed_as_they_are():
     table = shmlib.compare({"sklearn": EllipticEnvelope(), "pyod": KNN()}, CASE, drops=False)
     assert (table["auc"] > 0.99).all()
     assert (table["damaged_in_alarm"] > 0.9).all()
+    assert not table["note"].any()
+    assert "later readings" in shmlib.compare({"ranks": ECOD()}, CASE, drops=False).loc[0, "note"]
 
 
 def test_a_refused_case_gets_a_note_and_a_sparse_one_no_drops():
@@ -163,6 +166,8 @@ class Mute(LongMemory):
         ({"a": Mahalanobis()}, "Z25", "no case is called"),
         ({"a": Mahalanobis()}, [CASE, CASE], "same name"),
         ({"a": Mahalanobis()}, datasets.Case("late", RECORD, "2030"), "before and after"),
+        ({"a": Mahalanobis()}, datasets.Case("back", RECORD[::-1], "2021-08"), "time order"),
+        ({"a": Mahalanobis()}, datasets.Case("gone", RECORD.assign(f5=np.nan), "2021-08"), "f5 is"),
     ],
 )
 def test_bad_input_names_its_cause(detectors, cases, message):

@@ -67,6 +67,12 @@ def test_column_order_and_modes_that_were_not_fitted_change_nothing(fitted):
     assert_frame_equal(fitted.assess(other), fitted.assess(LATER))
 
 
+def test_readings_out_of_order_are_refused(fitted):
+    for record in (LATER[::-1], LATER.sample(frac=1, random_state=0)):
+        with pytest.raises(ValueError, match="time order"):
+            fitted.assess(record)
+
+
 def test_a_detector_without_assess_ignores_modes_that_were_not_fitted():
     class Plain:
         modes_, threshold_ = ["f1"], 0.0

@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from shmlib.detectors.alarms import ALARM_WINDOW, assessment_of, relative_index, running_quantile
-from shmlib.detectors.clock import elapsed, stamps, window_starts, window_steps
+from shmlib.detectors.clock import elapsed, ordered_stamps, stamps, window_starts, window_steps
 from shmlib.detectors.gaps import CARRY, carry_forward, expected_values
 from shmlib.detectors.slices import blocks
 from shmlib.detectors.thresholds import check_alpha
@@ -36,8 +36,8 @@ class Detector(BaseEstimator, ABC):
     straight-line fit to the other modes expects.
 
     Attributes:
-        threshold\\_: The damage index that a healthy reading exceeds with probability ``alpha``.
-        modes\\_: The columns that were fitted, or None after fitting an array.
+        threshold_: The damage index that a healthy reading exceeds with probability ``alpha``.
+        modes_: The columns that were fitted, or None after fitting an array.
     """
 
     alpha: float
@@ -115,7 +115,7 @@ class Detector(BaseEstimator, ABC):
         """The times, modes and damage index of the remembered readings and then of ``record``."""
         require_fitted(self)
         values = as_fitted(require_frame(record), self.modes_, self.n_features_in_, gaps=True)
-        seconds, index = stamps(record.index), np.full(len(values), np.nan)
+        seconds, index = ordered_stamps(record.index), np.full(len(values), np.nan)
         if self._past:
             pairs = zip(self._past, (seconds, values, index), strict=True)
             seconds, values, index = map(np.concatenate, pairs)
@@ -133,6 +133,9 @@ class Detector(BaseEstimator, ABC):
         if not isinstance(rows, pd.DataFrame):
             return rows
         values = as_matrix(rows, self.modes_, gaps=True)
+        if len(values) and (empty := np.flatnonzero(np.isnan(values).all(axis=0))).size:
+            name = self.modes_[empty[0]] if self.modes_ else f"column {empty[0]}"
+            raise ValueError(f"{name} is missing from every healthy row; leave it out")
         filled = carry_forward(stamps(rows.index), values)
         return filled[~np.isnan(values).all(axis=1) & ~np.isnan(filled).any(axis=1)]
 

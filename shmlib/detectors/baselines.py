@@ -64,7 +64,7 @@ class GaussianMixture(_Baseline):
         random_state: Seeds the clusters' starting positions.
 
     Attributes:
-        components\\_: The number of clusters used.
+        components_: The number of clusters used.
     """
 
     def __init__(
@@ -103,7 +103,7 @@ class FactorAnalysis(_Baseline):
         alpha: The share of healthy readings expected above the threshold.
 
     Attributes:
-        factors\\_: The number of factors used.
+        factors_: The number of factors used.
     """
 
     def __init__(self, *, factors: int | None = None, alpha: float = 0.01) -> None:
@@ -156,8 +156,8 @@ class KernelPCA(_Baseline):
         random_state: Seeds the choice of the 400 rows.
 
     Attributes:
-        width\\_: The length scale used.
-        components\\_: The number of components kept.
+        width_: The length scale used.
+        components_: The number of components kept.
     """
 
     def __init__(

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 
 from shmlib.detectors.alarms import assessment_of
 from shmlib.detectors.base import as_matrix, require_fitted, require_frame
-from shmlib.detectors.clock import DAY, elapsed, latest, stamps, trailing_means
+from shmlib.detectors.clock import DAY, elapsed, latest, ordered_stamps, trailing_means
 from shmlib.detectors.gaps import expected_values
 from shmlib.detectors.thresholds import check_alpha
 from shmlib.records import modes
@@ -82,10 +82,10 @@ class ResidualChart(BaseEstimator, ABC):
     the last day, with a three-sigma limit. Any mode may be missing from any reading.
 
     Attributes:
-        modes\\_: The modes that were fitted.
-        covariates\\_: The covariates that were offered to the model.
-        threshold\\_: The limit of T² for one reading.
-        window\\_: The seconds that the alarm pools: a day, or six readings if that is longer.
+        modes_: The modes that were fitted.
+        covariates_: The covariates that were offered to the model.
+        threshold_: The limit of T² for one reading.
+        window_: The seconds that the alarm pools: a day, or six readings if that is longer.
     """
 
     alpha: float
@@ -174,4 +174,4 @@ class ResidualChart(BaseEstimator, ABC):
         frequencies, covariates = np.hsplit(values, [len(self.modes_)])
         if (frequencies <= 0).any():
             raise ValueError("a frequency must be positive, or NaN where it is missing")
-        return Readings(stamps(record.index), 100 * np.log(frequencies), covariates)
+        return Readings(ordered_stamps(record.index), 100 * np.log(frequencies), covariates)

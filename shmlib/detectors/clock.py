@@ -11,6 +11,7 @@ HOUR = 3600
 DAY = 24 * HOUR
 #: Time that runs backwards starts a new run of readings, as if after a gap of this length.
 RESTART = 365 * DAY
+MOST_RESTARTS = 1 / 3
 #: A gap may fill this share of a window, or an hour if that is more.
 GAP_SHARE = 1 / 12
 
@@ -22,6 +23,14 @@ def stamps(index: pd.Index) -> np.ndarray:
     if index.hasnans:
         raise ValueError("some readings have no time; drop those rows")
     return index.to_numpy(dtype="datetime64[s]").astype(np.int64)
+
+
+def ordered_stamps(index: pd.Index) -> np.ndarray:
+    """As :func:`stamps`, for readings in time order or in a few runs that are each in order."""
+    seconds = stamps(index)
+    if np.sum(np.diff(seconds) < 0) > max(1, len(seconds) * MOST_RESTARTS):
+        raise ValueError("the readings are not in time order: use record.sort_index()")
+    return seconds
 
 
 def elapsed(seconds: np.ndarray) -> np.ndarray:

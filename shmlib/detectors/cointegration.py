@@ -23,7 +23,7 @@ class Cointegration(ResidualChart):
         alpha: The share of healthy readings expected above the threshold.
 
     Attributes:
-        vectors\\_: Shape (modes, rank). The weights of the log frequencies in each combination.
+        vectors_: Shape (modes, rank). The weights of the log frequencies in each combination.
     """
 
     def __init__(self, *, alpha: float = 0.01) -> None:

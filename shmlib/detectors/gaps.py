@@ -3,9 +3,13 @@
 import numpy as np
 
 from shmlib.detectors.clock import DAY, elapsed, latest
+from shmlib.detectors.slices import blocks
 
 #: How long a value may stand in for those missing after it, in seconds.
 CARRY = DAY
+SOLVED_AT_ONCE = 1024
+#: Keeps the systems solvable where two modes repeat each other.
+JITTER = 1e-10
 
 
 def carry_forward(seconds: np.ndarray, values: np.ndarray, longest: int = CARRY) -> np.ndarray:
@@ -20,12 +24,15 @@ def carry_forward(seconds: np.ndarray, values: np.ndarray, longest: int = CARRY)
 
 def expected_values(values: np.ndarray, mean: np.ndarray, covariance: np.ndarray) -> np.ndarray:
     """Replace each NaN by its Gaussian conditional mean, given the rest of its row."""
-    missing = np.isnan(values)
-    filled, waiting = values.copy(), np.flatnonzero(missing.any(axis=1))
-    while len(waiting):
-        absent = missing[waiting[0]]
-        alike = (missing[waiting] == absent).all(axis=1)
-        rows, waiting, given = waiting[alike], waiting[~alike], covariance[~absent]
-        slopes = np.linalg.lstsq(given[:, ~absent], given[:, absent])[0]
-        filled[np.ix_(rows, absent)] = mean[absent] + (values[rows] - mean)[:, ~absent] @ slopes
+    filled, spread = values.copy(), np.sqrt(np.diag(covariance))
+    incomplete = np.flatnonzero(np.isnan(values).any(axis=1))
+    correlation, identity = covariance / np.outer(spread, spread), np.eye(len(mean))
+    for block in blocks(len(incomplete), SOLVED_AT_ONCE):
+        rows = values[incomplete[block]]
+        given = ~np.isnan(rows)
+        # Each row solves its own system, in which the missing values are cut loose from the rest.
+        systems = np.where(given[:, :, None] & given[:, None], correlation, identity)
+        offsets = np.where(given, (rows - mean) / spread, 0)
+        weights = np.linalg.solve(systems + JITTER * identity, offsets[..., None])[..., 0]
+        filled[incomplete[block]] = np.where(given, rows, mean + spread * (weights @ correlation))
     return filled

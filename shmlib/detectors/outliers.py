@@ -22,7 +22,9 @@ class OutlierDetector(Detector):
             has no limit of its own.
 
     Attributes:
-        estimator\\_: The fitted clone.
+        estimator_: The fitted clone.
+        looks_ahead_: Whether a row's score depends on the rows scored with it, as in PyOD's ECOD
+            and COPOD. No monitor in service could give such scores.
     """
 
     def __init__(self, estimator: Any, *, alpha: float = 0.01) -> None:
@@ -41,6 +43,7 @@ class OutlierDetector(Detector):
         self._sign, self._lowest = 1 if from_pyod else -1, 0.0
         scores = self._score(rows)
         limit = last.threshold_ if from_pyod else 0 if has_limit else None
+        self.looks_ahead_ = not np.allclose(self._score(rows[:2]), scores[:2], rtol=1e-4)
         self._lowest = scores.min()
         self.threshold_ = float(
             (np.quantile(scores, 1 - self.alpha) if limit is None else limit) - self._lowest

@@ -17,6 +17,7 @@ LEADING = ["case", "detector", "false_episodes", "days", "coverage"]
 PATTERNS = {"": None, "_f1": "f1", "_f2": "f2"}
 LIMITS = {"smallest_drop": "own_limit", "equal_silence_drop": "equal_silence"}
 DROP_COLUMNS = [name + suffix for name in LIMITS for suffix in PATTERNS]
+LOOKS_AHEAD = "its scores depend on later readings, so its figures may flatter it"
 
 Cases = datasets.Case | str | Iterable[datasets.Case | str] | Mapping[str, datasets.Case]
 
@@ -44,7 +45,8 @@ def compare(
           held-out healthy ``alarm_index``.
         - ``origin``: whether the readings were measured, simulated or supplied.
         - ``note``: the reason, if the detector refused the case with a ValueError, as factor
-          analysis refuses a single mode. Its figures are then NaN.
+          analysis refuses a single mode. Its figures are then NaN. Or a warning that an outlier
+          estimator uses later readings.
     """
     if not isinstance(detectors, Mapping) or not detectors:
         raise ValueError('give the detectors by name, as in compare({"mine": detector})')
@@ -54,12 +56,13 @@ def compare(
     for case_name, case, name, detector in tqdm(pairs, delay=5, leave=False, disable=None):
         row, split = {"case": case_name, "detector": name}, case.split
         try:
-            fitted, note = _fitted(detector, split.train), ""
+            fitted = _fitted(detector, split.train)
         except ValueError as refusal:
             refusals.append(refusal)
             note = str(refusal)
         else:
             row |= _figures(fitted, split, drops)
+            note = LOOKS_AHEAD if getattr(fitted, "looks_ahead_", False) else ""
         rows.append(row | {"origin": case.record.attrs.get("origin", "supplied"), "note": note})
     if len(refusals) == len(rows):
         raise refusals[0]
@@ -85,6 +88,8 @@ def _named(cases: Cases | None) -> dict[str, datasets.Case]:
     if not named or not all(isinstance(case, datasets.Case) for case in named.values()):
         raise ValueError("give a record with its dates: datasets.Case(name, record, fitted_before)")
     for name, case in named.items():
+        if not case.record.index.is_monotonic_increasing:
+            raise ValueError(f"the readings of {name} are not in time order: use sort_index()")
         if case.split.train.empty or case.split.healthy.empty:
             raise ValueError(
                 f"{name} needs healthy readings both before and after {case.fitted_before}; "
