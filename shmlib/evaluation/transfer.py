@@ -98,7 +98,7 @@ def score_routes(fitted: Routes, healthy: pd.DataFrame, damaged: pd.DataFrame) -
     """
     scores = {}
     for name, method in fitted.items():
-        result = evaluate(method, healthy, damaged)
+        result = evaluate(method, healthy, damaged, intervals=False)
         flagged, missed = result["false_alarms"].value, result["missed"].value
         scores[name] = [flagged, missed, (flagged + missed) / 2, result["accuracy"]]
     columns = ["false alarms", "missed", "error", "accuracy"]
