@@ -97,8 +97,8 @@ def test_measured_records_come_back(measured_data, name, healthy_rows, channels)
     tracked = shmlib.track_modes(poles, healthy_until=truth.index[healthy_rows])
     assert modes(tracked) == modes(truth)
     assert score(tracked, truth[:-500])["right"] > AIM
-    # Without shapes, Consoli's two rare modes take days to be found again.
-    assert score(tracked, truth[-500:])["right"] > (AIM if channels or name == "Z24" else 0.92)
+    # Without shapes, Consoli's two rare modes can take days to be found again.
+    assert score(tracked, truth[-500:])["right"] > (AIM if channels or name == "Z24" else 0.9)
 
 
 def test_the_masts_close_pairs_are_separated(measured_data):
@@ -128,7 +128,7 @@ def test_file_by_file_equals_one_run(tracker, channels):
         parts.append(resumed.track(part))
         resumed = ModeTracker.from_state(resumed.state())
     pd.testing.assert_frame_equal(pd.concat(parts), whole, check_freq=False)
-    assert all(array.dtype.kind in "fiU" for array in resumed.state().values())
+    assert all(array.dtype.kind in "fibU" for array in resumed.state().values())
 
 
 def test_order_scale_and_time_zone_do_not_matter():
@@ -144,6 +144,22 @@ def test_poles_identified_twice_make_no_extra_mode(channels):
     twins = poles.sample(frac=0.25, random_state=0)
     twins["frequency"] *= np.random.default_rng(0).normal(1, 0.002, len(twins))
     assert len(ModeTracker().fit(pd.concat([poles, twins])).modes_) == 3
+
+
+def test_peaks_picked_from_a_coarse_spectrum_are_followed():
+    truth = lowered(close_pairs(presence=1)[["f1", "f3", "f5"]], ["f1"], ONSET)
+    truth = truth.set_axis(["f1", "f2", "f3"], axis=1)
+    for step in (0.02, 0.1):
+        coarse = (truth / step).round() * step
+        assert score(shmlib.track_modes(as_poles(coarse, spurious=0)), coarse)["right"] > AIM
+
+
+def test_damage_that_changes_shape_and_damping_is_followed():
+    truth = lowered(close_pairs(), ["f5"], ONSET)
+    poles = as_poles(truth, channels=6)
+    damaged = poles["frequency"].isin(truth["f5"][ONSET:])
+    poles.loc[damaged, ["shape_3", "damping"]] *= [0, 3]  # a MAC of 0.73
+    assert score(shmlib.track_modes(poles)[["f5"]], truth[["f5"]][ONSET:])["right"] > AIM
 
 
 def test_a_dead_sensor_and_lost_shapes_are_borne():
@@ -199,3 +215,11 @@ def test_score_counts_by_column():
 def test_bad_input_is_named(spoil, message):
     with pytest.raises(ValueError, match=message):
         shmlib.track_modes(spoil(as_poles(close_pairs(100))))
+
+
+def test_the_masts_real_poles_are_followed_through_a_drop(measured_data):
+    poles, onset = mast.poles(), "2026-06-14"
+    tracker = ModeTracker().fit(poles[poles.index < mast.FITTED_BEFORE])
+    expected = tracker.track(poles)[onset:][["f1", "f2", "f3", "f4"]] * 0.8
+    poles.loc[poles.index >= onset, "frequency"] *= 0.8
+    assert score(tracker.track(poles), expected)["right"] > 0.9

@@ -28,6 +28,7 @@ def identify(file: Path) -> pd.DataFrame:
     np.random.seed(0)  # noqa: NPY002 - pyOMA2's clustering draws from this generator
     ssi.add_clustering(Clustering(name="poles", quick="hier_avg"))
     ssi.run_all_clustering()
+    assert ssi.result and ssi.result.clustering_results
     found = ssi.result.clustering_results["poles"]
     shapes = pd.DataFrame(found.Phi.T, columns=recording.columns).add_prefix("shape_")
     return pd.DataFrame({"frequency": found.Fn, "damping": found.Xi}).join(shapes)

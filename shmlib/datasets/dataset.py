@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import pandas as pd
 
 from shmlib.records import modes
 
-Date = str | pd.Timestamp
+Date: TypeAlias = str | pd.Timestamp
 
 
 class Split(NamedTuple):

@@ -22,7 +22,7 @@ class _ShortWaits(Retry):
     def increment(self, *args: Any, **kwargs: Any) -> Self:
         response = kwargs.get("response")
         too_long = response is not None and (self.get_retry_after(response) or 0) > LONGEST_WAIT
-        return Retry.increment(self.new(total=0) if too_long else self, *args, **kwargs)  # type: ignore[return-value]
+        return Retry.increment(self.new(total=0) if too_long else self, *args, **kwargs)
 
 
 RETRIES = _ShortWaits(

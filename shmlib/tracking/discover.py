@@ -21,14 +21,16 @@ FIRST_TIMES = 48
 SEARCHES = 3  # among the poles left over
 LOOSENING = 2.0  # of the variances
 RADII = (0.002, 0.005, 0.012, 0.03)  # of a cluster's core, in log frequency
+BIN = 0.00035
 MARGIN = 0.02  # around a cluster, in which the same search proposes no other
 CLUSTER_P_VALUE = 1e-5
 LEAST_PRESENCE = 0.1
 FEWEST_POLES = 8
 LEAST_EVIDENCE = 10.0  # the log likelihood ratio of a mode against spurious poles
-SAME_SHAPE, DISTINCT_SHAPE = 0.9, 0.3  # MAC
+SAME_SHAPE, SIMILAR_SHAPE, DISTINCT_SHAPE = 0.9, 0.8, 0.3  # MAC
 WIDEST_TURN = 0.08
 TOGETHER = 0.6  # as a share of the times at which two independent modes would both be found
+RARE = 0.3  # presence
 STEADY_GAP = 0.6  # ratio of the quartiles of the gap in a true pair; between twins it is about 0.3
 TWIN_DISTANCE = 2.0  # standard deviations of the difference of two readings
 
@@ -36,7 +38,8 @@ TWIN_DISTANCE = 2.0  # standard deviations of the difference of two readings
 def discover(poles: Poles, steps: np.ndarray) -> Reference:
     """The modes of a healthy structure, in order of frequency. ``steps`` is as for ``follow``."""
     first = poles.at(np.unique(poles.row)[:FIRST_TIMES])
-    members, left = [], np.ones(len(poles.row), bool)
+    members: list[np.ndarray] = []
+    left = np.ones(len(poles.row), bool)
     if seeds := _clusters(first, left[: len(first.row)]):
         reference = _describe(first, seeds, left[: len(first.row)])
         members, left = _refine(poles, steps, _loosened(reference))
@@ -79,10 +82,10 @@ def _joined(poles: Poles, members: list[np.ndarray]) -> list[np.ndarray]:
 def _take_turns(poles: Poles, lower: np.ndarray, upper: np.ndarray) -> bool:
     gap = np.log(np.median(poles.frequency[upper]) / np.median(poles.frequency[lower]))
     shapes = (typical_shape(poles.shapes[mode])[None] for mode in (lower, upper))
-    if gap > WIDEST_TURN or mac(*shapes).item() < DISTINCT_SHAPE:
+    if gap > WIDEST_TURN or mac(*shapes).item() < SIMILAR_SHAPE:
         return False
     rows = [np.unique(poles.row[mode]) for mode in (lower, upper)]
-    together = len(np.intersect1d(*rows))
+    together = len(np.intersect1d(rows[0], rows[1]))
     return together < TOGETHER * len(rows[0]) * len(rows[1]) / len(poles.times)
 
 
@@ -117,9 +120,11 @@ def _clusters(poles: Poles, among: np.ndarray) -> list[np.ndarray]:
         # Weights make a core of whatever is too dense for the spurious poles around it.
         chance = 2 * radius * clutter[pool]
         needed = np.maximum(poisson.isf(CLUSTER_P_VALUE, chance) + 1, chance + fewest / 2)
-        labels = DBSCAN(radius, min_samples=1).fit_predict(
-            level[pool, None], sample_weight=1 / needed
-        )
+        # Binned, since DBSCAN keeps every point's neighbours in memory.
+        bins, of_pole = np.unique((level[pool] / BIN).round() * BIN, return_inverse=True)
+        weights = np.bincount(of_pole, 1 / needed)
+        labels = DBSCAN(radius, min_samples=1).fit(bins[:, None], sample_weight=weights).labels_
+        labels = labels[of_pole]
         for label in range(labels.max() + 1):
             cluster = pool[labels == label]
             low, high = level[cluster].min(), level[cluster].max()
@@ -138,6 +143,7 @@ def _split(poles: Poles, cluster: np.ndarray, modes: int) -> list[np.ndarray]:
     # Close modes move together, so measure each pole from the others of its time.
     level = level - np.bincount(row, level)[row] / np.bincount(row)[row]
     unit = unit_shapes(poles.shapes[cluster])
+    unit = unit @ np.linalg.svd(unit, full_matrices=False).Vh[:modes].conj().T  # what they span
     # Two such products are 2 (1 - MAC) apart, squared.
     products = np.einsum("pi,pj->pij", unit, unit.conj()).reshape(len(cluster), -1)
     features = np.column_stack([level / (2 * level.std() or 1), products.real, products.imag])
@@ -146,14 +152,15 @@ def _split(poles: Poles, cluster: np.ndarray, modes: int) -> list[np.ndarray]:
 
 
 def _twins(poles: Poles, owner: np.ndarray, reference: Reference, mode: int, other: int) -> bool:
-    """Whether ``mode`` is only ``other``, identified twice now and then."""
+    """Whether ``mode`` is only a part of ``other``, or the same identified twice now and then."""
     pair = [mode, other]
     if np.ptp(reference.centre[pair]) > TWIN_DISTANCE * np.sqrt(reference.noise[pair].sum()):
         return False
     alike = mac(*reference.shapes[pair, None]).item()
     if alike > SAME_SHAPE:
         return True
-    if alike < DISTINCT_SHAPE or reference.presence[mode] > reference.presence[other] / 2:
+    rare = reference.presence[mode] < max(RARE, reference.presence[other] / 2)
+    if alike < DISTINCT_SHAPE or not rare:
         return False
     first, second = (pd.Series(poles.frequency[owner == m], poles.row[owner == m]) for m in pair)
     narrow, wide = (first - second).abs().quantile([0.25, 0.75])

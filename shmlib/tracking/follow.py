@@ -10,15 +10,14 @@ from scipy.optimize import linear_sum_assignment
 from scipy.special import k1, logit
 
 from shmlib.tracking.poles import Poles
-from shmlib.tracking.recover import Recent, recover
+from shmlib.tracking.recover import Recent, review
 from shmlib.tracking.reference import WINDOWS, Reference
 
 # A pole goes to a mode at these log odds. Below 0, as a lost value costs more than an outlier.
 LEAST_ODDS = -1.0
 DRIFT_MEMORY = 50  # times; an unseen mode's uncertainty levels off after about as many
 AGILITY = 0.5  # of a correction's square is added to the drift, for when frost sets in
-# A mode without a line in this window loses so many log odds, or it would live on others' poles.
-ABSENCE_WINDOW, ABSENCE_COST = 24, 8.0
+ABSENCE_COST = 8.0  # log odds, without which an absent mode would live on spurious poles
 RESTART = 10  # after a jump, a level is as uncertain as after so many times unseen
 UNSEEN = 1e6  # the variance of a reading that is not there
 # Errors are hyperbolic: exp(-sqrt(1 + SHARPNESS z²)) has unit variance and exponential tails.
@@ -32,7 +31,7 @@ class Progress:
 
     level: np.ndarray
     covariance: np.ndarray
-    handicap: np.ndarray
+    absent: np.ndarray
     times_seen: int
     recent: Recent
 
@@ -43,7 +42,7 @@ class Progress:
         covariance = reference.drift * np.outer(scale, scale)
         none = np.empty(0, int)
         recent = Recent(none, np.empty(0), np.empty((0, len(scale))), none)
-        return cls(reference.centre, covariance, np.zeros(len(scale)), 0, recent)
+        return cls(reference.centre, covariance, np.zeros(len(scale), bool), 0, recent)
 
 
 def follow(
@@ -64,25 +63,32 @@ def follow(
     unassigned = np.full(len(poles.row), -1)
     new = poles.row + first, poles.log_frequency, reference.likeness(poles), unassigned
     seen = Recent(*map(np.concatenate, zip(progress.recent, new, strict=True)))
-    starts = np.searchsorted(seen.row, np.arange(first + len(steps) + 1)).tolist()
+    oldest = max(first - max(WINDOWS), 0)
+    rows = range(oldest, first + len(steps) + 1)
+    starts = dict(zip(rows, np.searchsorted(seen.row, rows).tolist(), strict=True))
+    # Log odds are counted from LEAST_ODDS, so that a match is worth making if they are positive.
     prior = seen.likeness + logit(reference.presence) + LOG_PEAK - LEAST_ODDS
     prior -= np.log(reference.clutter_at(seen.level))[:, None]
     kept = np.exp(-steps / DRIFT_MEMORY).tolist()
-    fewest = dict(zip(WINDOWS, reference.fewest, strict=True))
 
-    level, covariance, handicap = progress.level.copy(), progress.covariance, progress.handicap
+    level, covariance, absent = progress.level.copy(), progress.covariance, progress.absent
+    handicap = ABSENCE_COST * absent
     restart = reference.noise + RESTART * reference.drift.diagonal()
     noise, settled = reference.noise, DRIFT_MEMORY * reference.drift
     column, owner, margin = seen.level[:, None], seen.mode, np.zeros(len(seen.row))
     identity, unseen = np.eye(modes), np.full(modes, UNSEEN)
     for now, share in enumerate(kept, first + 1):
         start, stop = starts[now - 1], starts[now]
+
+        # Predict, and match.
         covariance = settled + share * (covariance - settled)
         variance = covariance.diagonal() + noise
         error = column[start:stop] - level
         odds = prior[start:stop] - np.sqrt(1 + error * error * (SHARPNESS / variance))
         odds = np.maximum(odds - (0.5 * np.log(variance) + handicap), 0)
         pole, mode = linear_sum_assignment(odds, maximize=True)
+
+        # Correct. The lower a match's odds, the noisier its reading is taken to be.
         innovation, doubt = np.zeros(modes), unseen.copy()
         for p, m in zip(pole.tolist(), mode.tolist(), strict=True):
             if (won := odds.item(p, m)) > 0:
@@ -98,29 +104,15 @@ def follow(
             if now % stride or now < window:
                 continue
             span = slice(starts[now - window], stop)
-            lost = np.bincount(owner[span] + 1, minlength=modes + 1)[1:] < fewest[window]
-            if window < ABSENCE_WINDOW and not (lost & (handicap == 0)).any():
-                continue
-            moved, absent = recover(seen.part(span), window, lost, level, reference)
-            if window == ABSENCE_WINDOW:
-                moved, handicap = _parked(moved, absent, reference), ABSENCE_COST * absent
-            elif moved is not level:
-                handicap = handicap * absent
-            if moved is not level:
-                level, covariance = moved, covariance + np.diag((moved != level) * restart)
+            if change := review(seen.part(span), window, level, absent, reference):
+                covariance = covariance + np.diag((change[0] != level) * restart)
+                level, absent = change
+                handicap = ABSENCE_COST * absent
 
     total, old = first + len(steps), len(progress.recent.row)
     recent = seen.part(slice(starts[max(total - max(WINDOWS), 0)], None))
     return (
         owner[old:],
         margin[old:] + LEAST_ODDS,
-        Progress(level, covariance, handicap, total, recent),
+        Progress(level, covariance, absent, total, recent),
     )
-
-
-def _parked(level: np.ndarray, absent: np.ndarray, reference: Reference) -> np.ndarray:
-    """Put absent modes at their healthy place among the rest, so that they do not wander off."""
-    if absent.all() or not absent.any():
-        return level
-    shift = np.median((level - reference.centre)[~absent])
-    return np.where(absent, reference.centre + shift, level)

@@ -5,6 +5,7 @@ recur too often to be spurious. When a mode is lost and a new line appears, all 
 to all lines afresh, since a mode that dropped may have been taken for its neighbour.
 """
 
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from scipy.special import logit, pdtrc
 
 from shmlib.tracking.reference import LEAST_SPREAD, WINDOWS, Reference
 
+ABSENCE_WINDOW = 24  # a lost mode with no line in so many times is *absent*
 LINE_P_VALUE = 1e-4
 FEWEST_IN_LINE = 4
 LINE_WIDTH = 2.0  # to either side, in standard deviations of a mode's change between readings
@@ -20,12 +22,13 @@ LEAST_LIKENESS = -2.5  # more than damping alone can say against a pole
 
 FARTHEST = 0.4  # in log frequency: from a third below the healthy value to half above
 USUAL_DROP, USUAL_RISE = 0.2, 0.12
+SAME_JUMP = 0.04  # wider than a close pair, which must be free to restore its order
 OUT_OF_PLACE = 3.0  # standard deviations
 # Log odds.
 JUMP_COST = 4.0
 OLD_JUMP_COST = 3.0  # of one already followed, so that a doubtful match does not flicker
+ORDER_REWARD = 0.5
 LINE_REWARD = 9.0
-PRESENCE_WEIGHT = 1.0
 
 
 class Recent(NamedTuple):
@@ -40,13 +43,42 @@ class Recent(NamedTuple):
         return type(self)(*(values[span] for values in self))
 
 
-def recover(
-    recent: Recent, window: int, lost: np.ndarray, level: np.ndarray, reference: Reference
+def review(
+    recent: Recent, window: int, level: np.ndarray, absent: np.ndarray, reference: Reference
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """Check the poles of the last ``window`` times for lost and mistaken modes.
+
+    Returns:
+        The modes' levels and which of them are absent, or None if nothing needs to change.
+    """
+    counts = np.bincount(recent.mode + 1, minlength=len(level) + 1)[1:]
+    lost = counts < reference.fewest[list(WINDOWS).index(window)]
+    brief = window < ABSENCE_WINDOW
+    if not (lost & ~absent if brief else lost | absent).any() and (
+        brief or _in_place(level, reference)
+    ):
+        return None
+    new = _new_lines(recent, window, lost, reference)
+    if brief and not new:
+        return None
+    level, lineless = _rematch(recent, window, lost, new, level, reference)
+    absent = lineless if window == ABSENCE_WINDOW else absent & lineless
+    if not absent.all():
+        # An absent mode waits at its healthy place among the rest, or it would wander off.
+        shift = np.median((level - reference.centre)[~absent])
+        level = np.where(absent, reference.centre + shift, level)
+    return level, absent
+
+
+def _rematch(
+    recent: Recent,
+    window: int,
+    lost: np.ndarray,
+    new: list[np.ndarray],
+    level: np.ndarray,
+    reference: Reference,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The modes' new levels, and which of them lack a line that they should have."""
-    new = _new_lines(recent, window, lost, reference)
-    if not new and (window == min(WINDOWS) or (not lost.any() and _in_place(level, reference))):
-        return level, lost
     held = {mode: np.flatnonzero(recent.mode == mode) for mode in np.flatnonzero(~lost)}
     held = {mode: poles for mode, poles in held.items() if len(poles) > 1}
     if not (lines := [*held.values(), *new]):
@@ -57,18 +89,18 @@ def recover(
         [np.log(np.exp(recent.likeness[line]).mean(axis=0)) for line in lines]
     )
     shares = np.array([len(line) / window for line in lines])
-    reward += PRESENCE_WEIGHT * np.outer(shares, logit(reference.presence))
-    jump_cost = np.full(reward.shape, JUMP_COST)
-    jump_cost[range(len(held)), list(held)] = OLD_JUMP_COST
+    reward += np.outer(shares, logit(reference.presence))
+    followed = np.abs(places[:, None] - level) < SAME_JUMP
+    jump_cost = np.where(followed & ~lost, OLD_JUMP_COST, JUMP_COST)
     line, mode = _match(places[:, None] - reference.centre, reward, jump_cost, reference)
     if not len(mode):
         return level, lost
     moved = level + np.median(places[line] - level[mode])  # unseen modes go with the majority
     moved[mode] = places[line]
     ousted = [owner for own, owner in enumerate(held) if own in line]
-    absent = lost.copy()
-    absent[ousted], absent[mode] = True, False
-    return moved, absent
+    lineless = lost.copy()
+    lineless[ousted], lineless[mode] = True, False
+    return moved, lineless
 
 
 def _in_place(level: np.ndarray, reference: Reference) -> bool:
@@ -125,7 +157,17 @@ def _match(
     best = np.argmax(totals - _size_cost(common))
     line, mode = matches[best]
     matched = odds[best, line, mode] > 0
-    return line[matched], mode[matched]
+    order = np.argsort(mode[matched])
+    line, mode = line[matched][order], mode[matched][order]
+    # A close pair that jumped together fits about as well either way round: keep its order.
+    for pair in map(list, pairwise(range(len(line)))):
+        lower, upper = line[pair]
+        loss = (
+            odds[best, [lower, upper], mode[pair]] - odds[best, [upper, lower], mode[pair]]
+        ).sum()
+        if shifts[lower, 0] > shifts[upper, 0] and loss < ORDER_REWARD:
+            line[pair] = upper, lower
+    return line, mode
 
 
 def _size_cost(shift: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from scipy.ndimage import median_filter
-from scipy.stats import binom, norm
+from scipy.stats import binom
 
 from shmlib.tracking.poles import Poles, mac, unit_shapes
 
@@ -19,7 +19,7 @@ CLUTTER_BIN = 0.04
 CLUTTER_BINS_SMOOTHED = 11
 
 # The latest so many times are checked for lost modes at every so many. Rare modes need the long.
-WINDOWS = {6: 2, 24: 12, 96: 48}
+WINDOWS = {6: 2, 12: 4, 24: 12, 96: 48}
 LOST_P_VALUE, LOST_QUANTILE = 0.01, 0.05
 
 LEAST_CLUTTER = 0.05  # spurious poles at one time, per unit of log frequency
@@ -73,7 +73,7 @@ class Reference:
         np.fill_diagonal(correlation, 1)
         shapes = np.array([typical_shape(poles.shapes[m]) for m in members])
         macs = mac(poles.shapes, shapes).T
-        damping = [pd.Series(poles.log_damping[m]) for m in [*members, slice(None)]]
+        damping = [pd.Series(poles.log_damping[m]) for m in [*members, np.arange(len(level))]]
         found = series.T.reindex(range(len(poles.times))).notna()
         presence = found.mean().clip(*PRESENCE_RANGE).to_numpy()
         return cls(
@@ -98,7 +98,8 @@ class Reference:
         """Poles by modes: the log likelihood ratio that shape and damping give for a match."""
         macs = zip(mac(poles.shapes, self.shapes).T, self.shape_evidence, strict=True)
         by_shape = np.transpose([np.interp(own, MAC_GRID, evidence) for own, evidence in macs])
-        density = norm.logpdf(poles.log_damping[:, None], *self.damping.T)
+        mean, deviation = self.damping.T
+        density = -(((poles.log_damping[:, None] - mean) / deviation) ** 2) / 2 - np.log(deviation)
         by_damping = np.clip(density[:, :-1] - density[:, -1:], *DAMPING_EVIDENCE)
         return np.nan_to_num(by_shape) + np.nan_to_num(by_damping)
 

@@ -87,7 +87,7 @@ class ModeTracker:
         return pd.DataFrame(columns, [f"f{mode + 1}" for mode in range(len(reference.centre))])
 
     def state(self) -> dict[str, np.ndarray]:
-        """The modes and the progress so far, as arrays of real numbers and of text."""
+        """The modes and the progress so far, as plain arrays."""
         reference, progress = vars(self._reference), self._progress
         return {
             **reference,
@@ -95,7 +95,7 @@ class ModeTracker:
             **{f"recent_{name}": values for name, values in progress.recent._asdict().items()},
             "level": progress.level,
             "covariance": progress.covariance,
-            "handicap": progress.handicap,
+            "absent": progress.absent,
             "times_seen": np.array(progress.times_seen),
             "channels": np.array(self._channels, str),
             "interval": np.array(self._interval),
@@ -114,7 +114,7 @@ class ModeTracker:
         recent = Recent(*(state[f"recent_{name}"] for name in Recent._fields))
         seen, until = int(state["times_seen"]), str(state["tracked_until"])
         tracker._progress = Progress(
-            state["level"], state["covariance"], state["handicap"], seen, recent
+            state["level"], state["covariance"], state["absent"].astype(bool), seen, recent
         )
         tracker._channels = list(map(str, state["channels"]))
         tracker._interval = float(state["interval"])
