@@ -3,15 +3,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from shmlib import read_record
-from shmlib.records import EXAMPLE, modes, read_table, tables
+from shmlib.records import EXAMPLE, limits, modes, read_table
 
 INPUTS = Path(__file__).parent / "inputs"
 CLEAN = pd.read_csv(INPUTS / "clean.csv", index_col="time", parse_dates=True)
-SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=30)
+SEEDED = settings(
+    derandomize=True, database=None, deadline=None, max_examples=30, phases=[Phase.generate]
+)
 
 
 @pytest.fixture(scope="module")
@@ -209,7 +211,7 @@ def test_weather_is_not_carried_across_a_gap(read, tmp_path):
     np.testing.assert_array_equal(record["temperature"], [4, np.nan])
     with pytest.raises(ValueError, match=r"weather\.csv: .* dates overlap"):
         read("time,f1\n2026-01-06 10:00,2.5\n", weather=weather)
-    with pytest.raises(ValueError, match="--timezone"):
+    with pytest.raises(ValueError, match="--weather-timezone"):
         read("time,f1\n2025-01-06 10:00Z,2.5\n", weather=weather)
 
 
@@ -234,8 +236,11 @@ def test_weather_is_not_carried_across_a_gap(read, tmp_path):
         ("time,f1,f1\n2025-01-06,2.5,7.5\n", "--modes"),
         ("time,f1,T1,T2\n2025-01-06,2.5,4,5\n", "--temperature"),
         ("time,f1,temp\n2025-01-06,2.5,283\n", "'temp' is outside"),
-        ("time,f1,temp\n2025-01-06,2.5,81\n2025-01-07,2.5,84\n", "too hot for °C: add"),
-        ("time f1\n2025-01-06 2.5\n", "separate the columns by"),
+        (
+            "time,f1,temp\n2025-01-06,2.5,81\n2025-01-07,2.5,84\n",
+            "too hot for °C.*--temperature-unit",
+        ),
+        ("time:f1\n2025-01-06:2.5\n", "separate the columns by"),
         ("time,f1\n2025-01-06,-2.5\n", "'f1' is zero, negative.*row 2"),
         (
             "time,f1\n" + "2025-01-06,2.5\n2025-01-06,2.6\n2025-01-07,2.5\n2025-01-07,2.6\n",
@@ -254,7 +259,7 @@ def test_a_doubtful_file_is_refused_in_one_line(read, text, message):
 
 
 def test_the_row_limit(read, monkeypatch):
-    monkeypatch.setattr(tables, "MOST_ROWS", 2)
+    monkeypatch.setattr(limits, "MOST_ROWS", 2)
     assert len(read("time,f1\n2025-01-06,2.5\n2025-01-07,2.5\n")) == 2
     with pytest.raises(ValueError, match="limit of 2 rows"):
         read("time,f1\n2025-01-06,2.5\n2025-01-07,2.5\n2025-01-08,2.5\n")
@@ -279,7 +284,8 @@ def records(draw):
     time = pd.Timestamp("2024-01-01") + pd.to_timedelta(sorted(minutes), unit="min")
     rng = np.random.default_rng(draw(st.integers(0, 1000)))
     count = draw(st.integers(1, 4))
-    record = pd.DataFrame(rng.uniform(1, 90, (len(time), count)).round(3), time)
+    record = pd.DataFrame(rng.uniform(1, 1.5, (len(time), count)) * 3 ** np.arange(count), time)
+    record = record.round(3)
     record.columns = [f"f{number + 1}" for number in range(count)]
     record["temperature"] = rng.uniform(-20, 40, len(time)).round(1)
     record.iloc[1:] = record.iloc[1:].mask(rng.random((len(time) - 1, count + 1)) < 0.2)

@@ -4,16 +4,20 @@ A record is a frame indexed by ``time``, with ``f1``, ``f2``, ... in Hz and opti
 ``temperature`` in °C and ``humidity`` in percent.
 """
 
-from shmlib.records.reader import EXAMPLE, read_record
+from shmlib.records.events import read_events
+from shmlib.records.reader import EXAMPLE, read_poles, read_record
 from shmlib.records.record import WEATHER, covariates, inherited_origin, modes
-from shmlib.records.tables import read_table
+from shmlib.records.tables import NoReadings, read_table
 
 __all__ = [
     "EXAMPLE",
     "WEATHER",
+    "NoReadings",
     "covariates",
     "inherited_origin",
     "modes",
+    "read_events",
+    "read_poles",
     "read_record",
     "read_table",
 ]

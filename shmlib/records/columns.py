@@ -3,11 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-
-import pandas as pd
+from difflib import SequenceMatcher
 
 from shmlib.records.record import MOST_MODES
-from shmlib.records.wording import listed
+from shmlib.records.wording import MOST_LISTED, listed
 
 
 def _vocabulary(text: str) -> frozenset[str]:
@@ -22,27 +21,36 @@ _FREQUENCY = _vocabulary(
     "f fn fr nf freq freqs frequency frequencies eigenfrequency frequenz eigenfrequenz "
     "frequence frequencia frecuencia frequenza hz"
 )
+_HOUR = _vocabulary("hour hr hh hhmm hhmmss stunde")
 _MODE = _vocabulary("mode modo")
+_CLUSTER = _vocabulary("modes label labels cluster track")
+_STRUCTURE = _vocabulary(
+    "structure bridge building tower turbine asset site station stn location "
+    "bauwerk brucke ouvrage pont ponte puente"
+)
 _NUMBERING = _vocabulary("no nr num number id index order name st nd rd th")
 # A heading with any word that is not listed (damping, std, sampling, %) is never taken for a mode.
 _HARMLESS = _vocabulary(
     "in of nat natural modal eigen identified measured value avg mean smp column "
     "vertical lateral transverse longitudinal bending torsion torsional"
 )
-_TEMPERATURE = re.compile(r"(air)?(temp|t)[cf]?|.*temperatur[ae]?|tair|ta|deg[cf]|celsius")
+_TEMPERATURE = re.compile(r"(air)?(temp|t)[cf]?|.*temperatur[ae]?|tair|tas?|deg[cf]|celsius")
 _AIR = _vocabulary("air airtc airtemp tair ta ambient amb outdoor outside lufttemperatur")
-_HUMIDITY = _vocabulary("humidity hum rh relhum hurs feuchte luftfeuchte humidite humedad umidade")
+_HUMIDITY = _vocabulary(
+    "humidity hum rh relhum relativehumidity hurs feuchte luftfeuchte humidite humedad umidade"
+)
 _UNITS = _vocabulary("hz ts deg c degc")
 _NOT_WEATHER = _vocabulary(
     "panel p ptemp logger battery batt cpu board internal dew std sd min max flag qc id s ms "
     "gradient diff difference delta dt change absolute specific stdev stddev dev error uncertainty "
-    "dewpoint taupunkt taupunkttemperatur rosee orvalho rocio"
+    "wet dewpoint taupunkt taupunkttemperatur rosee orvalho rocio"
 )
 
 
 def words(heading: str) -> list[str]:
     """Split a heading into lower-case words and numbers: ``AirTC_1`` gives air, tc, 1."""
-    spelt = re.sub("[Δ∆]", " delta ", re.sub("[°º]", " deg ", heading[:200]))
+    unremarked = re.sub(r"\([^()]*:[^()]*\d\)$", "", heading[:200])  # as in "(S/N: 1111)"
+    spelt = re.sub("[Δ∆]", " delta ", re.sub("[°º]", " deg ", unremarked))
     letters = unicodedata.normalize("NFKD", spelt)
     plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", plain)
@@ -56,55 +64,80 @@ def is_time(heading: str) -> bool:
 def is_clock(heading: str) -> bool:
     """Whether a heading says "time" and nothing more, as that of a duration would."""
     found = set(words(heading)) - {"utc", "local"}
-    return bool(found) and found <= _TIME | {"hour", "stunde", "hhmm", "hhmmss"}
+    return bool(found) and found <= _TIME | _HOUR
 
 
 def alike(first: Sequence[str], second: Sequence[str]) -> bool:
     """Whether two rows of known headings could belong to the same kind of table."""
-    both_have_modes = all(any(map(_is_frequency, row)) for row in (first, second))
+    both_have_modes = all(any(map(is_frequency, row)) for row in (first, second))
     return len(second) > 1 and (both_have_modes or set(first) == set(second))
 
 
 def is_known(heading: str) -> bool:
     """Whether a cell reads like the heading of a time, a frequency or the weather."""
-    tests = (is_time, _is_frequency, _is_mode_label, _is_temperature, _is_humidity)
+    tests = (is_time, is_frequency, is_mode_label, _is_temperature, _is_humidity)
     return not set(words(heading)) <= _UNITS and any(test(heading) for test in tests)
 
 
 def mode_number(heading: str) -> int | None:
     """The number in ``f2`` or ``Mode 2 (Hz)``; None if the heading is anything else."""
     numbers = [word for word in words(heading.split(" (column ")[0]) if word.isdecimal()]
-    return int(numbers[0]) if len(numbers) == 1 and _is_frequency(heading) else None
+    return int(numbers[0]) if len(numbers) == 1 and is_frequency(heading) else None
+
+
+def matching(name: str, headings: Iterable[str]) -> list[str]:
+    """The headings that an option names, in any letter case, with or without their unit."""
+    headings, wanted = list(headings), " ".join(name.split()).casefold()
+    return [heading for heading in headings if heading.casefold() == wanted] or [
+        heading for heading in headings if re.split(r" [(\[]|, ", heading)[0].casefold() == wanted
+    ]
 
 
 def find(name: str, headings: Iterable[str]) -> str:
-    """The heading that an option names, in any letter case, with or without its unit."""
-    headings, wanted = list(headings), name.strip().casefold()
-    matches = [heading for heading in headings if heading.casefold() == wanted] or [
-        heading for heading in headings if re.split(r" [(\[]", heading)[0].casefold() == wanted
-    ]
-    if len(matches) != 1:
+    """The one heading that an option names."""
+    headings = list(headings)
+    if len(matches := matching(name, headings)) != 1:
+        if headings[MOST_LISTED:]:
+            headings.sort(key=lambda heading: -SequenceMatcher(a=name, b=heading[:60]).ratio())
         raise ValueError(f"no single column is called {name!r}: choose from {listed(headings)}")
     return matches[0]
 
 
-def mode_label(headings: Iterable[str]) -> str | None:
-    """The column that says which mode a row holds, in a file with one row per mode."""
-    return next(filter(_is_mode_label, headings), None)
+def says_frequency(heading: str) -> bool:
+    """Whether a heading says more than "mode", which could stand over anything."""
+    return not _FREQUENCY.isdisjoint(words(heading))
+
+
+def is_cluster_label(heading: str) -> bool:
+    found = set(words(heading)) - _NUMBERING
+    return bool(found & _CLUSTER) and found <= _CLUSTER | _MODE
+
+
+def is_value(heading: str) -> bool:
+    """Whether a heading is that of a long table's numbers, whatever their quantity."""
+    return words(heading)[:1] in (["value"], ["wert"], ["valeur"], ["valor"], ["valore"])
+
+
+def is_structure(heading: str) -> bool:
+    found = set(words(heading)) - _NUMBERING - {"code"}
+    return bool(found) and found <= _STRUCTURE
+
+
+def is_measured(heading: str) -> bool:
+    """Whether a heading stands over numbers that are read, as opposed to times or labels."""
+    tests = (is_frequency, is_value, _is_temperature, _is_humidity)
+    return any(test(heading) for test in tests) and not is_mode_label(heading)
 
 
 def frequency_columns(headings: Sequence[str], chosen: Sequence[str]) -> dict[str, str]:
     """Map ``f1``, ``f2``, ... to headings, keeping the file's own mode numbers if it has them."""
-    if chosen:
-        found = list(dict.fromkeys(find(name, headings) for name in chosen))
-    else:
-        found = [name for name in headings if _is_frequency(name) and not _is_mode_label(name)]
+    if not (found := list(dict.fromkeys(chosen))):
+        found = [name for name in headings if is_frequency(name) and not is_mode_label(name)]
         found = [name for name in found if mode_number(name) is not None] or found
         # Beside "Frequency 1", a bare "Mode 1" is something else, such as an amplitude.
-        found = [name for name in found if _FREQUENCY.intersection(words(name))] or found
+        found = [name for name in found if says_frequency(name)] or found
     if not found:
         raise ValueError(f"no frequency column among {listed(headings)}: name them with --modes")
-    check_mode_count(len(found))
     numbered = {mode_number(name): name for name in found}
     if None not in numbered and len(numbered) == len(found):
         return {f"f{number}": name for number, name in numbered.items()}
@@ -115,40 +148,47 @@ def frequency_columns(headings: Sequence[str], chosen: Sequence[str]) -> dict[st
 
 def check_mode_count(count: int) -> None:
     if count > MOST_MODES:
-        raise ValueError(f"{count:,} modes are more than the limit of {MOST_MODES}: keep fewer")
+        raise ValueError(
+            f"{count:,} modes are more than the limit of {MOST_MODES}: keep fewer or, if they are "
+            "untracked poles, add --track"
+        )
 
 
-def weather_columns(headings: Sequence[str], temperature: str, humidity: str) -> dict[str, str]:
-    """Map ``temperature``, ``air_temperature`` and ``humidity`` to the headings that hold them."""
+def weather_columns(
+    headings: Sequence[str], temperature: str, humidity: str, covariates: Sequence[str]
+) -> dict[str, str]:
+    """Map ``temperature``, ``air_temperature`` and ``humidity`` to the headings that hold them.
+
+    ``temperature`` and ``humidity`` are headings, or ``"none"``, or empty. ``covariates`` are
+    headings that are read anyway, and so need not be chosen between.
+    """
     thermometers = [name for name in headings if _is_temperature(name)]
     air = [name for name in thermometers if _AIR.intersection(words(name))]
     on_structure = [name for name in thermometers if name not in air]
+    hygrometers = list(filter(_is_humidity, headings))
     found = {
-        "temperature": _one_of(on_structure or air, temperature, headings, "--temperature"),
-        "humidity": _one_of(list(filter(_is_humidity, headings)), humidity, headings, "--humidity"),
+        "temperature": temperature or _one_of(on_structure or air, covariates, "--temperature"),
+        "humidity": humidity or _one_of(hygrometers, covariates, "--humidity"),
     }
-    if len(air) == 1 and found["temperature"] not in ("", air[0]):
+    found = {name: heading for name, heading in found.items() if heading not in ("", "none")}
+    if len(air) == 1 and found.get("temperature", air[0]) != air[0]:
         found["air_temperature"] = air[0]
-    return {name: heading for name, heading in found.items() if heading}
+    return found
 
 
-def says_celsius(heading: str) -> bool:
-    return bool(set(words(heading)) & {"c", "tc", "tempc", "degc", "celsius"})
+def temperature_unit(heading: str) -> str:
+    """The unit that a heading states: ``C``, ``F``, ``K``, ``0.1C``, or none."""
+    found = set(words(heading))
+    if found & {"c", "tc", "tempc", "degc", "celsius"}:
+        return "0.1C" if re.search(r"\b0[.,]1(?!\d)|(?i:tenth)", heading) else "C"
+    if found & {"f", "tf", "airtf", "tempf", "airtempf", "degf", "fahrenheit"}:
+        return "F"
+    return "K" if found & {"k", "kelvin"} else ""
 
 
-def in_celsius(values: pd.Series, heading: str) -> pd.Series:
-    """Convert temperatures whose heading gives them in Fahrenheit or kelvin."""
-    units = set(words(heading))
-    if says_celsius(heading):
-        return values
-    if units & {"f", "tf", "airtf", "tempf", "airtempf", "degf", "fahrenheit"}:
-        return (values - 32) / 1.8
-    return values - 273.15 if units & {"k", "kelvin"} and values.median() > 150 else values
-
-
-def _one_of(candidates: list[str], chosen: str, headings: Sequence[str], option: str) -> str:
-    if chosen:
-        return "" if chosen.casefold() == "none" else find(chosen, headings)
+def _one_of(candidates: list[str], covariates: Sequence[str], option: str) -> str:
+    if len(candidates) > 1:
+        candidates = [name for name in candidates if name not in covariates] or candidates[:1]
     if len(candidates) > 1:
         raise ValueError(
             f"{listed(candidates)} could all serve: choose one, or none, with {option}"
@@ -156,13 +196,13 @@ def _one_of(candidates: list[str], chosen: str, headings: Sequence[str], option:
     return candidates[0] if candidates else ""
 
 
-def _is_frequency(heading: str) -> bool:
+def is_frequency(heading: str) -> bool:
     letters = {word for word in words(heading) if not word.isdecimal()}
     names = _FREQUENCY | _MODE
     return bool(letters & names) and letters <= names | _NUMBERING | _HARMLESS
 
 
-def _is_mode_label(heading: str) -> bool:
+def is_mode_label(heading: str) -> bool:
     return set(words(heading)) - _NUMBERING in ({"mode"}, {"modo"})
 
 

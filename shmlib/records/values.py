@@ -1,24 +1,57 @@
 """Reading numbers, and keeping count of those that had to be set aside."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import pandas as pd
 
-from shmlib.records import columns
 from shmlib.records.wording import counted, first_cell
 
 MISSING_WORDS = r"|[-–—.?*/]+|n\.?/?a\.?n?|n\.?d\.?|null|none|nil|missing|\\n|[+-]?inf|#.*"
-_MISSING_CODES = [sign * code for sign in (1, -1) for code in (999, 999.9, 6999, 7999, 9999, 99999)]
-_PLAUSIBLE = {"temperature": (-70, 100), "air_temperature": (-70, 100), "humidity": (0, 105)}
-_HOTTEST_MEDIAN = 45  # °C; a higher one without a unit is far more likely Fahrenheit or kelvin
+MISSING_CODES = [
+    *(sign * code for sign in (1, -1) for code in (999, 999.9, 6999, 7999, 9999, 99999)),
+    *(-99, -99.9),
+]
 
 
-def read_values(text: pd.Series, quantity: str, notes: list[str]) -> pd.Series:
-    """Turn one column into numbers, NaN where a value is missing or cannot be right.
+def read_numbers(
+    cells: pd.Series, notes: list[str], codes: Sequence[float] = MISSING_CODES
+) -> pd.Series:
+    """Turn one column into numbers, NaN where a value is missing.
 
     Args:
-        text: The cells, named by their heading and indexed by row number.
-        quantity: The record's name for the column, such as ``f1`` or ``temperature``.
-        notes: Gets a sentence for each kind of value that is set aside.
+        cells: Text or floats, named by their heading and indexed by row number.
+        notes: Gets a sentence if some cells are not numbers.
+        codes: The numbers that stand for a missing value.
     """
+    values = cells if cells.dtype == float else _from_text(cells, notes)
+    return values.mask(np.isin(values, [*codes, np.inf, -np.inf]))
+
+
+def without(
+    values: pd.Series, wrong: pd.Series, cells: pd.Series, reason: str, notes: list[str]
+) -> pd.Series:
+    """Set the ``wrong`` values aside with a note, or refuse a column that has no others."""
+    if not wrong.any():
+        return values
+    values, bad = values.mask(wrong), cells[wrong]
+    # A dead sensor repeats its error code, and must not stop the monitoring.
+    if not values.count() and not len(bad) > bad.nunique() == 1:
+        raise ValueError(
+            f"column {cells.name!r} is {reason} throughout ({first_cell(bad)}): "
+            "correct it, or choose the columns with --modes, --temperature or --humidity"
+        )
+    notes.append(
+        f"Set aside {counted(len(bad), 'value')} of {cells.name!r}: {reason} ({first_cell(bad)})."
+    )
+    return values
+
+
+def are_whole(values: pd.Series) -> bool:
+    return bool((values.dropna() == values.dropna().round()).all())
+
+
+def _from_text(text: pd.Series, notes: list[str]) -> pd.Series:
     values = pd.to_numeric(text, errors="coerce").astype(float)
     rest = text[values.isna()]
     codes, written = pd.factorize(rest)
@@ -29,38 +62,8 @@ def read_values(text: pd.Series, quantity: str, notes: list[str]) -> pd.Series:
     values[rest.index] = numbers[codes].to_numpy()
     _check_one_decimal_mark(text, rest.index[(numbers.notna() & cleaned.str.contains(","))[codes]])
     unreadable = numbers.isna() & ~cleaned.str.fullmatch(MISSING_WORDS, case=False)
-
-    values = values.mask(values.isin([*_MISSING_CODES, -99, -99.9, float("inf"), -float("inf")]))
-    if quantity.endswith("temperature"):
-        values = columns.in_celsius(values, text.name)
-        levels = values.dropna().drop_duplicates()  # so that a stuck value counts once
-        too_hot = len(levels) > 1 and levels.median() > _HOTTEST_MEDIAN
-        if too_hot and not columns.says_celsius(text.name):
-            raise ValueError(
-                f"column {text.name!r} is typically {levels.median():.0f}, too hot for °C: "
-                "add (°F), (K) or (°C) to its heading, or choose another with --temperature"
-            )
-    if quantity in _PLAUSIBLE:
-        low, high = _PLAUSIBLE[quantity]
-        wrong, why = (values < low) | (values > high), f"outside {low} to {high}"
-    else:
-        wrong, why = (values <= 0) | (values > 1e6), "zero, negative or beyond any frequency"
-    values = values.mask(wrong)
-
-    for bad, reason in ((rest[unreadable[codes]], "not a number"), (text[wrong], why)):
-        # A dead weather sensor repeats its error code, and must not stop the monitoring.
-        dead = quantity in _PLAUSIBLE and len(bad) > bad.nunique() == 1
-        if len(bad) and not values.count() and not dead:
-            raise ValueError(
-                f"column {text.name!r} is {reason} throughout ({first_cell(bad)}): "
-                "correct it, or choose the columns with --modes, --temperature or --humidity"
-            )
-        if len(bad):
-            notes.append(
-                f"Set aside {counted(len(bad), 'value')} of {text.name!r}: "
-                f"{reason} ({first_cell(bad)})."
-            )
-    return values
+    wrong = pd.Series(text.index.isin(rest.index[unreadable[codes]]), text.index)
+    return without(values, wrong, text, "not a number", notes)
 
 
 def _check_one_decimal_mark(text: pd.Series, with_comma: pd.Index) -> None:

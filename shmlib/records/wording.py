@@ -1,8 +1,23 @@
 """Phrases for the messages and notes that users read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 import pandas as pd
+
+ACCELERATIONS = "book/how-to/accelerations.md"
+MOST_LISTED = 12
+
+
+@contextmanager
+def blaming(path: str | Path) -> Iterator[None]:
+    """Start the message of a ``ValueError`` with the name of the file at fault."""
+    try:
+        yield
+    except ValueError as error:
+        error.args = (f"{Path(path).name}: {error}",)
+        raise
 
 
 def counted(number: int, noun: str) -> str:
@@ -13,9 +28,11 @@ def counted(number: int, noun: str) -> str:
 def listed(names: Iterable[str]) -> str:
     """Quote a few of a file's own words for a one-line message."""
     names = list(names)
-    return ", ".join(repr(name[:40]) for name in names[:12]) + (", ..." if names[12:] else "")
+    return ", ".join(repr(name[:40]) for name in names[:MOST_LISTED]) + (
+        ", ..." if names[MOST_LISTED:] else ""
+    )
 
 
 def first_cell(cells: pd.Series) -> str:
     """Point to the first of some cells, for a message."""
-    return f"first {cells.iloc[0][:40]!r} in row {cells.index[0]}"
+    return f"first {str(cells.iloc[0])[:40]!r} in row {cells.index[0]}"

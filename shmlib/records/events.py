@@ -1,0 +1,159 @@
+"""The owner's log of what happened to a structure, as owners type it."""
+
+import re
+from difflib import get_close_matches
+from pathlib import Path
+
+import pandas as pd
+
+from shmlib.records import columns, times
+from shmlib.records.options import Options
+from shmlib.records.tables import NoReadings, read_table
+from shmlib.records.timed import LONGEST_PAUSE
+from shmlib.records.values import MISSING_WORDS
+from shmlib.records.wording import blaming, first_cell, listed
+
+EVENTS = ("ignore", "healthy", "changed", "acknowledged")
+
+_SPELLINGS = {"ignored": "ignore", "change": "changed"} | dict.fromkeys(
+    ["ack", "acknowledge"], "acknowledged"
+)
+# The words that a heading may have besides "date" and "time"; the first that is present serves.
+_HEADINGS = {
+    "event": ["event", "event type", "events", "type", "kind", "action"],
+    "start": ["start", "from", "begin", "since", ""],
+    "end": ["end", "to", "until", "till", "stop", "finish"],
+    "note": ["note", "notes", "comment", "comments", "description", "remark", "remarks", "reason"],
+}
+_NO_END = rf"(?i){MISSING_WORDS}|ongoing|open|now|present|tb[cd]|nat"
+_DAY_OR_MONTH_FIRST = r"\d\d?[-/. ]+\d\d?[-/., ]"
+_MOST_EVENTS = 10_000
+
+
+def read_events(path: str | Path, *, timezone: str = "", date_order: str = "") -> pd.DataFrame:
+    """Read a log with the columns ``event,start,end,note`` from a text file or workbook.
+
+    An event is ``ignore``, ``healthy``, ``changed`` or ``acknowledged``. No row is ever skipped,
+    unless it starts with ``#``.
+
+    Args:
+        path: The file. It may be empty, and may lack ``end`` and ``note``.
+        timezone: Zone of stamps without an offset, as for :func:`read_record`.
+        date_order: ``"dmy"``, ``"mdy"`` or ``"ymd"``, for dates that do not settle it.
+
+    Returns:
+        The four columns, sorted by ``start``. A span includes its ``start`` and excludes its
+        ``end``. An end without a time of day includes that day, and so becomes the next midnight;
+        an empty one is NaT. ``attrs["clock"]`` is ``"UTC"`` or ``"as written"``.
+
+    Raises:
+        FileNotFoundError: The file does not exist.
+        ValueError: A row is unusable. The message gives its number and the remedy.
+    """
+    Options(timezone=timezone, date_order=date_order)
+    with blaming(path):
+        log = _log(path)
+        if len(log) > _MOST_EVENTS:
+            raise ValueError(f"it has more than the limit of {_MOST_EVENTS:,} events")
+        kinds = _kinds(log["event"])
+        start, end, in_utc = _spans(log, timezone, date_order)
+        if (backwards := end <= start).any():
+            raise ValueError(f"row {backwards.idxmax()} does not end after it starts: correct it")
+        if (endless := (kinds == "healthy") & end.isna()).any():
+            raise ValueError(
+                f"row {endless.idxmax()} is healthy with no end, so any later damage would be "
+                "learnt as normal: give the date of the inspection as its end"
+            )
+    events = pd.DataFrame({"event": kinds, "start": start, "end": end, "note": log["note"]})
+    events = events.drop_duplicates().sort_values("start", kind="stable", ignore_index=True)
+    events.attrs = {"source": Path(path).name, "clock": "UTC" if in_utc else "as written"}
+    return events
+
+
+def _gist(heading: str) -> str | None:
+    found = columns.words(re.sub(r"[(\[].*|(?i:utc|gmt).*", "", heading))
+    return " ".join(word for word in found if not columns.is_time(word)) if found else None
+
+
+def _log(path: str | Path) -> pd.DataFrame:
+    """The four columns as text. ``attrs["headings"]`` has those of the times, for their zone."""
+    known = {gist for gists in _HEADINGS.values() for gist in gists}
+    try:
+        table = read_table(path, is_heading=lambda cell: _gist(cell) in known, ragged=True)
+    except NoReadings:
+        table = pd.DataFrame(columns=list(_HEADINGS), dtype=object)
+    table = table[~table.iloc[:, 0].str.startswith("#")]
+    log = pd.DataFrame("", table.index, list(_HEADINGS), dtype=object)
+    headings = {}
+    for name, gists in _HEADINGS.items():
+        found = [[heading for heading in table if _gist(heading) == gist] for gist in gists]
+        headings[name] = next(filter(None, found), [])
+        for heading in headings[name]:  # a date and a time of day may have a column each
+            log[name] = (log[name] + " " + table[heading]).str.strip()
+        if not headings[name] and name in ("event", "start"):
+            raise ValueError(
+                f"no column is headed {name!r} among {listed(table)}: "
+                "give the file the headings event,start,end,note"
+            )
+    unused = [
+        heading for heading in table if not any(heading in used for used in headings.values())
+    ]
+    for heading in unused:
+        if not headings["end"] and table[heading].map(times.is_stamp).any():
+            raise ValueError(f"column {heading!r} holds dates: if they are the ends, head it 'end'")
+        if re.fullmatch(r"column \d+", heading) and heading != table.columns[0]:
+            # A comma in a note has split it.
+            log["note"] = (log["note"] + ", " + table[heading]).str.strip(", ")
+    log.attrs = {"headings": " ".join(headings["start"] + headings["end"])}
+    return log
+
+
+def _kinds(written: pd.Series) -> pd.Series:
+    kinds = written.str.lower().str.strip("'.:! ").replace(_SPELLINGS)
+    if len(wrong := written[~kinds.isin(EVENTS)]):
+        close = get_close_matches(wrong.iloc[0].lower(), EVENTS, n=1)
+        raise ValueError(
+            f"an event is {', '.join(EVENTS[:-1])} or {EVENTS[-1]} ({first_cell(wrong)})"
+            + (f": did you mean {close[0]!r}?" if close else ": put other words in the note")
+        )
+    return kinds
+
+
+def _spans(log: pd.DataFrame, timezone: str, date_order: str) -> tuple[pd.Series, pd.Series, bool]:
+    ends = log["end"][~log["end"].str.fullmatch(_NO_END).astype(bool)]
+    typed = pd.concat([log["start"], ends])
+    text = typed.str.replace(r"(?i)(?<=\d)(st|nd|rd|th)\b( of)?", "", regex=True)
+    is_end = pd.Series([False] * len(log) + [True] * len(ends), dtype=bool)
+    written = pd.Series(pd.NaT, is_end.index, "datetime64[us]")
+    offsets = pd.Series(float("nan"), is_end.index)
+    # People vary their format from row to row, but not whether the day or the month comes first.
+    shapes = text.str.replace(r"[A-Za-z]+", "a", regex=True).str.replace(r"\d", "0", regex=True)
+    numeric = text.str.match(_DAY_OR_MONTH_FIRST).astype(bool)
+    shapes = shapes.mask(numeric, text.str.contains(r"\d{4}").map(str))
+    heading = log.attrs["headings"]
+    for _, places in sorted(text.groupby(shapes.to_numpy()).indices.items(), reverse=True):
+        stamps = times.read_stamps(text.iloc[places].to_frame(heading), [heading], date_order)
+        written.iloc[places] = stamps.written.dt.as_unit("us").to_numpy()
+        offsets.iloc[places] = stamps.offsets.to_numpy()
+        date_order = stamps.form if stamps.form in times.DATE_ORDERS else date_order
+    wrong = written.isna() | (written > pd.Timestamp.now() + LONGEST_PAUSE)
+    if len(unusable := typed[wrong.to_numpy()]):
+        raise ValueError(
+            f"a date is missing, unreadable or decades away ({first_cell(unusable)}): "
+            "write it as 2025-01-31 or 2025-01-31 14:00"
+        )
+    has_clock = times.split_stamps(text)[1].str.match(r"\d").to_numpy(bool)
+    written[is_end & ~has_clock & (written == written.dt.normalize())] += pd.Timedelta(days=1)
+    if timezone:
+        local = offsets.isna()
+        # A time that the clocks skipped or repeated is no reason to lose an event.
+        zoned = written[local].dt.tz_localize(
+            times.zone(timezone), ambiguous=[True] * local.sum(), nonexistent="shift_forward"
+        )
+        written[local], offsets[local] = zoned.dt.tz_convert(None), 0.0
+    if offsets.isna().any() and offsets.notna().any():
+        row = typed.index[offsets.isna().argmax()]
+        raise ValueError(f"row {row} has no time zone but others do: give --timezone")
+    when = (written - pd.to_timedelta(offsets.fillna(0), unit="min")).dt.as_unit("us")
+    end = when[is_end].set_axis(ends.index).reindex(log.index)
+    return when[~is_end].set_axis(log.index), end, bool(timezone) or offsets.notna().any()

@@ -1,0 +1,91 @@
+"""From a timed table to untracked poles: a row for each, with its damping and mode shape."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from shmlib.records import columns
+from shmlib.records.frequencies import frequency_headings, read_hertz
+from shmlib.records.options import Options
+from shmlib.records.timed import TimedTable
+from shmlib.records.values import read_numbers
+from shmlib.records.wording import counted, first_cell, listed
+
+_DAMPING = {"damping", "damp", "d", "xi", "zeta", "ξ", "ζ", "dampfung"}
+_BESIDE_DAMPING = {"ratio", "ratios", "modal", "mode", "pole", "%", "percent", "pct"}
+_SHAPE = re.compile(r"(?i)(?:(?:mode[ _]?)?shapes?|phi|φ)(?![a-z])[ _(\[]*(.*?)[)\]]?$")
+_PART = re.compile(r"(?i)(?<![a-z])(?:(?P<real>re|real)|im|imag)(?![a-z])")
+
+
+def read_pole_rows(timed: TimedTable, options: Options) -> pd.DataFrame:
+    """The columns ``frequency``, ``damping`` and ``shape_...``, indexed by time, oldest first."""
+    if not any(map(columns.is_value, timed.unused())):
+        timed.label = ""  # a pole's number is its rank, and means nothing
+        options.mode_column = ""
+    candidates = [name for name in timed.unused() if re.fullmatch(r"(?i)poles?[ _]?\d+.*", name)]
+    if candidates and not options.modes and not any(map(columns.is_frequency, timed.unused())):
+        options = Options(modes=candidates)
+    headings = list(frequency_headings(timed, options).values())
+    tables = []
+    for heading in headings:
+        table = read_hertz(timed, heading, "frequency", named=bool(options.modes)).to_frame(
+            "frequency"
+        )
+        number = _number(heading) if headings[1:] else None
+        damping = [name for name in timed.unused() if _is_damping(name) and _number(name) == number]
+        if damping[1:]:
+            raise ValueError(f"{listed(damping)} could all be the damping: keep one")
+        if damping and (number is not None or not headings[1:]):
+            table["damping"] = read_numbers(timed.take(damping[0], "damping"), timed.notes)
+        tables.append(table)
+    poles = pd.concat(tables) if tables[1:] else tables[0].assign(**_shapes(timed))
+    poles = poles.dropna(subset="frequency")
+    poles.index = pd.DatetimeIndex(timed.time[poles.index])
+
+    repeated = poles.filter(["frequency", "damping"]).reset_index().duplicated().to_numpy()
+    if repeated.any():
+        timed.notes.append(f"Merged {counted(repeated.sum(), 'repeated pole')}.")
+    without_poles = pd.DatetimeIndex(timed.time).difference(poles.index).rename("time")
+    poles = pd.concat([poles[~repeated], poles[:0].reindex(without_poles)])
+    return poles.sort_values(["time", "frequency"])
+
+
+def _number(heading: str) -> int | None:
+    numbers = [word for word in columns.words(heading) if word.isdecimal()]
+    return int(numbers[0]) if numbers else None
+
+
+def _is_damping(heading: str) -> bool:
+    letters = {word for word in columns.words(heading) if not word.isdecimal()}
+    return bool(letters & _DAMPING) and letters <= _DAMPING | _BESIDE_DAMPING
+
+
+def _shapes(timed: TimedTable) -> dict[str, pd.Series]:
+    """A column for each channel. Its real and imaginary parts may have had one each."""
+    shapes: dict[str, pd.Series] = {}
+    for heading in timed.unused():
+        if match := _SHAPE.match(heading):
+            part = _PART.search(match[1])
+            channel = re.sub(r"[\W_]+", "_", _PART.sub("", match[1])).strip("_") or "1"
+            values = _complex(timed.take(heading, "a mode shape"), timed.notes)
+            values = values * 1j if part and not part["real"] else values
+            shapes[f"shape_{channel}"] = shapes.get(f"shape_{channel}", 0) + values
+    return shapes
+
+
+def _complex(cells: pd.Series, notes: list[str]) -> pd.Series:
+    if cells.dtype == complex:
+        return cells
+    if cells.dtype == float or not (imaginary := cells.str.contains(r"\d[ij]\)?$")).any():
+        return read_numbers(cells, notes)
+    values = read_numbers(cells.mask(imaginary, ""), notes).astype(complex)
+    written = cells[imaginary].str.replace(" ", "").str.replace(",", ".").str.replace("i", "j")
+    try:
+        values[imaginary] = np.array(list(map(complex, written)))
+    except ValueError:
+        raise ValueError(
+            f"column {cells.name!r} is no mode shape ({first_cell(written)}): "
+            "give each channel a column, with numbers such as 0.3+0.1j"
+        ) from None
+    return values

@@ -1,0 +1,415 @@
+"""Files in the layouts of real loggers, weather services and databases, with invented numbers."""
+
+import gzip
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+from shmlib import read_record
+from shmlib.files import write_netcdf
+from shmlib.records import NoReadings, covariates, limits
+
+EXPORTS = Path(__file__).parent / "inputs" / "exports"
+MODES = pd.read_csv(EXPORTS / "modes.csv", index_col="time", parse_dates=True)
+TRUTH = pd.read_csv(EXPORTS / "truth.csv", index_col="time", parse_dates=True).astype(float)
+BOTH = MODES.join(TRUTH)
+BERLIN = {"timezone": "Europe/Berlin"}
+KNMI = {"temperature_unit": "0.1C", "humidity": "U"}
+
+
+def exported(main, weather="", **options):
+    return read_record(EXPORTS / main, weather=weather and EXPORTS / weather, **options)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def write_and_read(content, weather=None, **options):
+        for name, data in {"bridge.csv": content, "weather.csv": weather}.items():
+            if data is not None:
+                data = data.to_csv() if isinstance(data, pd.DataFrame) else data
+                (tmp_path / name).write_bytes(data.encode() if isinstance(data, str) else data)
+        weather = "" if weather is None else tmp_path / "weather.csv"
+        return read_record(tmp_path / "bridge.csv", weather=weather, **options)
+
+    return write_and_read
+
+
+def assert_same(record, expected, atol=1e-9):
+    assert list(record) == list(expected)
+    assert list(record.index) == list(expected.index)
+    np.testing.assert_allclose(record, expected, rtol=0, atol=atol)
+
+
+@pytest.mark.parametrize(
+    ("main", "weather", "options", "more"),
+    [
+        ("modes_local.csv", "openmeteo_gmt.csv", BERLIN, 2),
+        ("modes_local.csv", "truth.csv", BERLIN | {"weather_timezone": "UTC"}, 2),
+        ("modes_utc.csv", "openmeteo_fixed_offset.csv", {}, 2),
+        ("modes_utc.csv", "openmeteo_fixed_offset.csv", BERLIN, 2),
+        ("modes_utc.csv", "openmeteo_fixed_offset.csv", {"weather_timezone": "Europe/Berlin"}, 2),
+        ("modes_yyyymmddhh.csv", "", {}, 0),
+        ("modes.csv", "knmi_hourly.txt", KNMI, 2),
+        ("modes.csv", "era5.csv", {}, 1),
+        ("modes.csv", "era5.nc", {}, 1),
+        ("modes.csv", "humidity_fraction.csv", {}, 2),
+        ("modes_utc.csv", "hobo.csv", {"date_order": "mdy"}, 2),
+        ("grafana_series.csv", "", {}, 1),
+        ("grafana_series.csv", "", {"mode_column": "Series"}, 1),
+        ("modes_utc.csv", "grafana_series.csv", {}, 1),
+        ("owi_clustered.csv", "", {}, 0),
+        ("owi_clustered.csv", "", {"mode_column": "labels"}, 0),
+    ],
+)
+def test_an_export_gives_the_true_record(main, weather, options, more):
+    record = exported(main, weather, **options)
+    rounding = 0.03 if weather == "hobo.csv" else 1e-9  # a tenth of a degree Fahrenheit
+    assert_same(record, BOTH.iloc[:, : 3 + more], rounding)
+    remembered = json.loads(json.dumps(record.attrs))["options"]
+    assert_same(exported(main, weather, missing_ok=True, **remembered), record)
+
+
+@pytest.mark.parametrize(
+    ("weather", "options", "extremes"),
+    [
+        ("knmi_hourly_cold.txt", KNMI, [-3.6, 7]),
+        (
+            "lcd_cold.csv",
+            {"temperature": "HourlyDryBulbTemperature", "temperature_unit": "°F"},
+            [-100 / 9, 10],
+        ),
+    ],
+)
+def test_a_cold_week_in_other_units(weather, options, extremes):
+    record = exported("modes.csv", weather, **options)
+    assert record.attrs["ranges"]["temperature"] == pytest.approx(extremes)
+    assert record["temperature"].corr(TRUTH["temperature"]) > 0.99
+    assert list(record["humidity"]) == list(TRUTH["humidity"])
+
+
+@pytest.mark.parametrize(
+    ("weather", "options", "means"),
+    [
+        ("daily.csv", {}, [18, 20.9, 14, 20]),
+        ("station_since_1864.csv", {"temperature": "tre200d0"}, [18, 20.9, 14, 20]),
+        (
+            "knmi_daily.txt",
+            KNMI | {"temperature": "TG", "humidity": "UG"},
+            [18.1, 20.9, 14.2, 19.8],
+        ),
+    ],
+)
+def test_a_daily_mean_serves_its_own_day(weather, options, means):
+    assert list(exported("modes.csv", weather, **options)["temperature"]) == list(
+        np.repeat(means, 24)
+    )
+
+
+def test_a_day_is_the_local_one():
+    record = exported("modes_local.csv", "daily.csv", **BERLIN)
+    assert list(record["temperature"]["2025-07-13 21:00":"2025-07-13 22:00"]) == [18, 20.9]
+
+
+def test_daily_frequencies_get_the_mean_of_the_day(read):
+    assert_same(read(MODES.resample("D").mean(), TRUTH), BOTH.resample("D").mean())
+
+
+@pytest.mark.parametrize(
+    ("main", "weather", "options", "remedy"),
+    [
+        ("modes_local.csv", "truth.csv", BERLIN, "give --weather-timezone"),
+        ("modes.csv", "openmeteo_gmt.csv", {}, "give --timezone"),
+        ("modes.csv", "knmi_hourly.txt", {}, "--temperature-unit"),
+        ("modes.csv", "knmi_hourly.txt", {"temperature_unit": "C"}, "--temperature-unit"),
+        ("modes.csv", "knmi_hourly_cold.txt", {}, "--temperature-unit"),
+        ("modes.csv", "knmi_hourly_cold.txt", {"temperature_unit": "tenths"}, "rain.*--humidity"),
+        ("modes.csv", "knmi_daily.txt", {}, "rain.*--humidity"),
+        ("modes.csv", "knmi_daily.txt", {"humidity": "UG"}, "'TG'.*--temperature"),
+        ("modes.csv", "lcd_cold.csv", {}, "--temperature-unit"),
+        ("modes_utc.csv", "hobo.csv", {"temperature_unit": "C"}, "says that it is in F"),
+    ],
+)
+def test_a_refusal_names_the_option_that_settles_it(main, weather, options, remedy):
+    with pytest.raises(ValueError, match=f"^{weather}: .*{remedy}"):
+        exported(main, weather, **options)
+
+
+def test_tenths_in_a_frost_change_too_fast_for_degrees(read):
+    with pytest.raises(ValueError, match=r"too fast for °C.*--temperature-unit"):
+        read(MODES.assign(temperature=(10 * TRUTH["temperature"] - 200).round().clip(upper=40)))
+
+
+def test_a_heading_that_says_celsius_is_not_believed(read):
+    table = MODES.assign(**{"Temp (°C)": TRUTH["temperature"] * 1.8 + 32})
+    with pytest.raises(ValueError, match="--temperature-unit"):
+        read(table)
+    assert_same(read(table, temperature_unit="F"), BOTH.drop(columns="humidity"))
+
+
+def test_a_hygrometer_that_dies_is_not_rain(read):
+    record = read(BOTH.assign(humidity=TRUTH["humidity"].where(np.arange(96) < 40, 0)))
+    assert record["humidity"].count() == 40
+
+
+@pytest.mark.parametrize(
+    "stamps",
+    [
+        *(MODES.index.strftime(form) for form in ["%y%m%d%H%M", "%d%m%y%H%M", "%y%m%d%H%M%S"]),
+        (MODES.index - pd.Timestamp("1904")).total_seconds(),
+        (MODES.index - pd.Timestamp("1970")).total_seconds().astype(int),
+    ],
+    ids=lambda stamps: str(stamps[0]),
+)
+def test_ten_digits_are_not_always_unix_seconds(read, stamps):
+    assert_same(read(MODES.set_axis(pd.Index(stamps, name="time"))), MODES)
+
+
+def test_unix_seconds_that_begin_like_a_date(read):
+    record = read("time,f1\n1801011200,2.5\n1801014800,2.5\n")
+    assert record.index[0] == pd.Timestamp(1801011200, unit="s")
+
+
+def test_an_hour_column_with_an_unknown_heading(read):
+    weather = TRUTH.assign(dag=TRUTH.index.date, uur=TRUTH.index.hour).set_index("dag")
+    with pytest.raises(ValueError, match="--time DATE,HOUR"):
+        read(MODES, weather)
+    assert_same(read(MODES, weather, time="dag,uur"), BOTH)
+
+
+def test_a_zone_stated_above_the_table(read):
+    assert_same(read("Time zone: UTC-03:30\n" + MODES.shift(-210, "min").to_csv()), MODES)
+
+
+def test_the_date_order_of_one_file_is_offered_for_the_next(read):
+    first = read(MODES.to_csv(date_format="%d/%m/%Y %H:%M"))
+    assert read("time,f1\n01/08/2025,2.4\n", **first.attrs["options"]).index[0].month == 8
+
+
+@pytest.mark.parametrize("year", [2091, 1970, 1904])
+def test_dates_decades_away_are_refused(read, year):
+    with pytest.raises(ValueError, match=f"decades away.*{year}"):
+        read(MODES.to_csv().replace("2025-", f"{year}-"))
+
+
+@pytest.mark.parametrize("start", ["2000-01-01", "2005-11-27", "2145-01-01"])
+def test_rows_after_a_clock_has_jumped_are_set_aside(read, start):
+    jumped = MODES[20:].set_axis(pd.date_range(start, periods=76, freq="h", name="time"))
+    record = read(pd.concat([MODES[:20], jumped]))
+    assert_same(record, MODES[:20])
+    assert record.attrs["set_aside"] == [
+        {
+            "reason": "clock",
+            "rows": 76,
+            "first_row": 22,
+            "start": "2025-07-13T19:00:00",
+            "end": None,
+        }
+    ]
+
+
+def test_an_earlier_campaign_is_kept(read):
+    assert len(read(pd.concat([MODES.shift(-5000, "D"), MODES]))) == 192
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_rows_without_a_time_are_accounted_for(read, order):
+    stamps = MODES.index.strftime("%d-%b-%Y %H:%M").to_numpy(copy=True)
+    stamps[30:40] = [stamp.replace("Jul", "Okt") for stamp in stamps[30:40]]
+    (run,) = read(MODES.set_axis(pd.Index(stamps, name="time"))[::order]).attrs["set_aside"]
+    assert (run["rows"], run["start"], run["end"]) == (
+        10,
+        "2025-07-14T05:00:00",
+        "2025-07-14T16:00:00",
+    )
+
+
+@pytest.mark.parametrize("dead", [np.nan, 0, -9999, "ERR"])
+def test_a_dead_logger_gives_rows_without_frequencies(read, dead):
+    record = read(BOTH.assign(f1=dead, f2=dead, f3=dead))
+    assert_same(record, BOTH.assign(f1=np.nan, f2=np.nan, f3=np.nan))
+    assert list(record.attrs["ranges"]) == ["temperature", "humidity"]
+
+
+@pytest.mark.parametrize("text", ["", "time,f1\n"])
+def test_no_rows_is_an_error_of_its_own(read, text):
+    with pytest.raises(NoReadings, match=r"^bridge\.csv"):
+        read(text)
+
+
+def test_the_summary_has_the_span_and_the_ranges(read):
+    record = read("time,f1,temp\n2025-01-06 10:00,2.5,-3.5\n2025-01-08 11:00,2.25,4\n")
+    assert record.attrs["notes"][0] == (
+        "Read 2025-01-06 10:00 to 2025-01-08 11:00: f1 2.25 to 2.5 Hz, temperature -3.5 to 4 °C."
+    )
+
+
+@pytest.mark.parametrize("heading", ["Mode {}", "f{}"])
+def test_periods_are_not_frequencies(read, heading):
+    names = [heading.format(number) for number in (1, 2, 3)]
+    with pytest.raises(ValueError, match="like periods in seconds"):
+        read((1 / MODES).set_axis(names, axis=1))
+    assert len(read(MODES.set_axis(names[::-1], axis=1), modes=names[::-1])) == 96
+
+
+@pytest.mark.parametrize("heading", ["Mode 1 (s)", "Period", "omega [rad/s]"])
+def test_a_column_in_another_unit_is_refused_even_if_named(read, heading):
+    with pytest.raises(ValueError, match="not in Hz"):
+        read(f"time,{heading}\n2025-01-06,0.41\n", modes=[heading])
+
+
+@pytest.mark.parametrize(("heading", "names"), [("Bridge ID", [7, 8]), ("which", ["N", "S"])])
+def test_two_structures_that_take_turns_are_refused(read, heading, names):
+    table = MODES.mul(np.tile([1, 1.08], 48), axis=0).assign(**{heading: np.tile(names, 48)})
+    with pytest.raises(ValueError, match=f"'{heading}' names several structures"):
+        read(table)
+
+
+def test_a_column_of_states_is_not_one_of_structures(read):
+    damaged = np.arange(96) > 60
+    table = MODES.mul(1 - 0.1 * damaged, axis=0).assign(label=np.where(damaged, "bad", "good"))
+    assert len(read(table.assign(light=np.tile(["on", "off"], 48)))) == 96
+
+
+def test_two_weather_stations_are_not_averaged(read):
+    with pytest.raises(ValueError, match="one place per file"):
+        read(MODES, pd.concat([TRUTH, TRUTH + 3]))
+
+
+def test_named_modes_keep_their_numbers_when_one_is_lost(read):
+    long = MODES.set_axis(["V1", "T1", "V2"], axis=1).rename_axis(columns="kind").stack()
+    with pytest.raises(ValueError, match=r"--track.*--mode-column"):
+        read(long.to_frame("frequency"))
+    first = read(long.to_frame("frequency"), mode_column="kind")
+    later = long.drop("V1", level="kind").to_frame("frequency")
+    assert_same(read(later, missing_ok=True, **first.attrs["options"]), MODES.assign(f1=np.nan))
+
+
+def test_a_long_table_with_a_column_of_units(read):
+    rows = "2025-01-06,f1,2.5,Hz\n2025-01-06,temperature,41,°F\n"
+    assert read("time,sensor,value,unit\n" + rows).to_numpy().tolist() == [[2.5, 5]]
+
+
+def test_covariates_come_from_either_file(read):
+    pressure = np.linspace(990, 1010, 96).round(1)
+    pressure[45] = 999.9
+    wind = np.where(np.arange(96) == 7, 999.9, np.arange(96) / 10)
+    record = read(
+        MODES.assign(**{"Wind (m/s)": wind}),
+        TRUTH.assign(p=pressure),
+        covariates=["wind", "p", "temperature"],
+    )
+    assert covariates(record) == ["temperature", "humidity", "wind", "p"]
+    assert list(record["p"]) == list(pressure)
+    assert list(record.index[record["wind"].isna()]) == [MODES.index[7]]
+    with pytest.raises(ValueError, match="no single column is called 'rain'"):
+        read(BOTH, covariates=["rain"])
+
+
+def test_a_second_thermometer_as_a_covariate(read):
+    record = read("time,f1,T1,T2\n2025-01-06,2.5,4,5\n", covariates=["T1"])
+    assert record.iloc[0].to_dict() == {"f1": 2.5, "temperature": 5, "T1": 4}
+
+
+def test_options_meant_for_an_earlier_file(read):
+    options = {"modes": ["a", "b"], "temperature": "probe", "covariates": ["wind"]}
+    options |= {"sheet": "Data", "time": "when", "mode_column": "kind"}
+    record = read("time,b\n2025-01-06,7.5\n", missing_ok=True, **options)
+    assert record.iloc[0].fillna(0).to_dict() == {"f1": 0, "f2": 7.5, "temperature": 0, "wind": 0}
+
+
+GAPS = BOTH.mask(np.random.default_rng(0).random(BOTH.shape) < 0.1)
+NAMED = GAPS.rename(columns={f"f{n}": f"Mode {n} (Hz)" for n in (1, 2, 3)}).reset_index()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        GAPS.to_csv(sep=" ", na_rep="NaN"),
+        "# " + GAPS.to_csv(sep=" ", na_rep="NaN").replace('"', ""),
+        "date " + GAPS.to_csv(sep=" ", na_rep="NaN").replace('"', ""),
+        GAPS.to_csv(sep=" ", na_rep="NaN", decimal=",").replace('"', ""),
+        GAPS.to_csv(sep=" ", na_rep="-", date_format="%m/%d/%Y %I:%M %p").replace('"', ""),
+        NAMED.to_string(index=False),
+        "Survey, north span\n\n" + NAMED.to_string(index=False, na_rep=""),
+        gzip.compress(GAPS.to_csv().encode()),
+    ],
+    ids=["quoted", "hash", "two", "commas", "pm", "aligned", "fixed width", "gzip"],
+)
+def test_ordinary_files_open(read, content):
+    assert_same(read(content), GAPS)
+
+
+def test_a_gap_between_spaces_does_not_shift_the_values(read):
+    with pytest.raises(ValueError, match=r"do not line up|more cells"):
+        read(GAPS.to_csv(sep=" ").replace('"', ""))
+
+
+@pytest.mark.parametrize("engine", ["netcdf4", "scipy"])
+def test_netcdf_in_either_layout(tmp_path, engine):
+    long = xr.Dataset(
+        {
+            "frequency": (("mode", "time"), GAPS[list(MODES)].T, {"units": "Hz"}),
+            "tas": (("time", "lat"), GAPS[["temperature"]] + 273.15, {"units": "K"}),
+            "hurs": ("time", GAPS["humidity"] / 100, {"units": "1"}),
+        },
+        {"time": GAPS.index},
+    )
+    for dataset in (long, GAPS.to_xarray()):
+        write_netcdf(dataset, tmp_path / "São.nc", engine=engine)
+        assert_same(read_record(tmp_path / "São.nc"), GAPS)
+
+
+def test_a_grid_is_not_a_place(read):
+    grid = xr.Dataset({"t2m": (("time", "lat", "lon"), np.ones((96, 2, 2)))}, {"time": MODES.index})
+    with pytest.raises(ValueError, match="grid of several places"):
+        read(MODES, bytes(grid.to_netcdf(engine="netcdf4")))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"PAR1\x15\x04", "Parquet.*to_csv"),
+        (b"MATLAB 7.3 MAT-file", "MATLAB.*writetable"),
+        (b"SQLite format 3\0", "SQLite"),
+        (b"TDSm\x0e\0", "TDMS"),
+        (bytes(range(256)), "binary file.*CSV"),
+        (b"\x89HDF\r\n\x1a\n", "cannot be opened as NetCDF"),
+        (gzip.compress(b"time,f1\n")[:-9], "cut short"),
+    ],
+    ids=lambda value: value[:8] if isinstance(value, str) else "",
+)
+def test_another_format_is_named(read, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(content)
+
+
+def test_the_size_limit_holds_for_what_gzip_unpacks(read, monkeypatch):
+    monkeypatch.setattr(limits, "MOST_MEGABYTES", 1)
+    with pytest.raises(ValueError, match="limit of 1 MB"):
+        read(gzip.compress(b"0" * 2 * 10**6))
+
+
+SHAKING = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 2)), columns=["ch1", "ch2"])
+AT_100_HZ = pd.date_range("2025-01-06", periods=300, freq="10ms", name="time")
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("time,acc_z\n0.00,9.81\n0.01,9.83\n", {}),
+        (SHAKING.to_csv(index=False, header=False), {}),
+        (SHAKING.to_csv(index=False, header=False, sep=" "), {}),
+        (SHAKING[["ch1"]].to_csv(index=False), {}),
+        ((SHAKING + 9.81).set_axis(pd.Index(np.arange(300) / 100, name="t")), {}),
+        (SHAKING.set_axis(AT_100_HZ.floor("s")), {}),
+        ((SHAKING + 9.81).set_axis(AT_100_HZ), {"modes": ["ch1"]}),
+    ],
+    ids=range(7),
+)
+def test_accelerations_are_sent_to_the_guide(read, content, options):
+    with pytest.raises(ValueError, match=r"raw accelerations.*how-to/accelerations\.md"):
+        read(content, **options)
