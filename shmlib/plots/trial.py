@@ -93,7 +93,7 @@ def drop_grids(grids: Mapping[str, pd.DataFrame]) -> Figure:
         ax.imshow(grid, cmap="Blues", norm=shade, aspect="auto")
         for (row, column), drop in np.ndenumerate(grid.to_numpy()):
             text = (
-                "–" if np.isnan(drop) else "none" if np.isclose(drop, NOT_FOUND) else f"{drop:.1f}"
+                "–" if np.isnan(drop) else "none" if np.isclose(drop, NOT_FOUND) else f"{drop:#.2g}".rstrip(".")
             )
             style = {
                 "color": "white" if shade(drop) > DARK else "black",
