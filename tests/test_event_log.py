@@ -7,7 +7,7 @@ from shmlib.records import read_events
 
 HEADINGS = "event,start,end,note\n"
 LOG = [
-    ["ignore", "2025-03-04 00:00:00", "2025-03-15 00:00:00", "Crane, on deck; noisy"],
+    ["ignore", "2025-03-04 00:00:00", "2025-03-15 00:00:00", "Crane, a; b"],
     ["changed", "2025-05-20 14:30:00", "NaT", ""],
 ]
 
@@ -29,16 +29,14 @@ def rows(events):
 @pytest.mark.parametrize(
     "text",
     [
-        HEADINGS
-        + 'ignore,2025-03-04,2025-03-14,"Crane, on deck; noisy"\nchanged,2025-05-20 14:30,,',
-        HEADINGS
-        + "changed,2025-05-20T14:30\nIgnored , 4 March 2025, 14th Mar 2025, Crane, on deck; noisy\n",
-        HEADINGS + "# kept by A\nignore,4/3/2025,2025-03-15 00:00,Crane, on deck; noisy\n\n"
+        HEADINGS + 'ignore,2025-03-04,2025-03-14,"Crane, a; b"\nchanged,2025-05-20 14:30,,',
+        HEADINGS + "changed,2025-05-20T14:30\nIgnored , 4 March 2025, 14th Mar 2025, Crane, a; b\n",
+        HEADINGS + "# kept by A\nignore,4/3/2025,2025-03-15 00:00,Crane, a; b\n\n"
         "CHANGE,20.05.2025 2:30 PM,ongoing,\n",
-        'Bridge log\n\nFrom;To;Type;Comment;By\n04.03.2025;14.03.2025;Ignore;"Crane, on deck; noisy";A\n'
+        'Bridge log\n\nFrom;To;Type;Comment;By\n04.03.2025;14.03.2025;Ignore;"Crane, a; b";A\n'
         "20.05.2025 14:30;-;Changed;;B\n",
         "Event\tStart date\tStart time\tEnd date\tNotes\nignore\t3/4/2025\t\t3/14/2025\t"
-        "Crane, on deck; noisy\nchanged\t5/20/2025\t14:30\t\t\n",
+        "Crane, a; b\nchanged\t5/20/2025\t14:30\t\t\n",
     ],
     ids=range(5),
 )
@@ -48,7 +46,7 @@ def test_a_log_as_owners_type_it(read, text):
 
 def test_a_workbook(tmp_path):
     cells = [
-        ["ignore", date(2025, 3, 4), date(2025, 3, 14), "Crane, on deck; noisy"],
+        ["ignore", date(2025, 3, 4), date(2025, 3, 14), "Crane, a; b"],
         ["changed", datetime(2025, 5, 20, 14, 30), None, None],
     ]
     log = pd.DataFrame(cells, columns=["Event", "Start", "End", "Note"])

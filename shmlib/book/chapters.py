@@ -54,7 +54,14 @@ def parameters(notebook: Path) -> dict[str, Parameter]:
         if "parameters" not in cell["metadata"].get("tags", []):
             continue
         source = "".join(cell["source"])
-        for line in ast.parse(source).body:
+        try:
+            lines = ast.parse(source).body
+        except SyntaxError as error:
+            raise ValueError(
+                f"{notebook.name}: line {error.lineno} of its parameters cell is not plain Python "
+                f"({error.msg}). Move magics and commands to another cell."
+            ) from None
+        for line in lines:
             if not isinstance(line, ast.AnnAssign) or line.value is None:
                 continue
             last = source.splitlines()[(line.end_lineno or line.lineno) - 1].encode()
@@ -62,7 +69,10 @@ def parameters(notebook: Path) -> dict[str, Parameter]:
             name, kind = ast.unparse(line.target), ast.unparse(line.annotation)
             if kind not in _TYPES:
                 raise ValueError(f"{notebook.name}: {name} must be int, float or str, not {kind}.")
-            found[name] = Parameter(name, kind, ast.literal_eval(line.value), comment)
+            try:
+                found[name] = Parameter(name, kind, ast.literal_eval(line.value), comment)
+            except ValueError:
+                raise ValueError(f"{notebook.name}: {name} must be set to a plain value.") from None
     return found
 
 
@@ -96,6 +106,8 @@ def execute(
 ) -> None:
     """Run a chapter with papermill. ``out`` is written only if every cell succeeds.
 
+    It runs in this Python, which has the library, whichever kernel the notebook names.
+
     Args:
         chapter: A chapter's name or a notebook's path.
         out: Where the executed notebook goes.
@@ -107,24 +119,11 @@ def execute(
     values = checked(notebook, given)
     if Path(out).resolve() in {notebook.resolve(), *NOTEBOOKS.glob("*.ipynb")}:
         raise ValueError(f"{out} is a chapter's source. Choose another place for the output.")
-
-    import papermill
-
-    logging.getLogger("papermill").setLevel(logging.ERROR)
+    language = _read(notebook).get("metadata", {}).get("kernelspec", {}).get("language", "python")
+    if not language.lower().startswith("python"):
+        raise ValueError(f"{notebook.name} is written in {language}, and only Python can be run.")
     with atomic(out) as temporary:
-        try:
-            executed = papermill.execute_notebook(
-                notebook,
-                None,
-                values,
-                progress_bar=progress,
-                extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
-            )
-        except papermill.PapermillExecutionError as error:
-            raise ChapterFailed(
-                f"Chapter {notebook.stem} failed in code cell {error.exec_count}: "
-                f"{error.ename}: {error.evalue}"
-            ) from error
+        executed = _executed(notebook, values, progress=progress)
         # It holds this computer's paths, and the notebook may be published.
         del executed.metadata["papermill"]
         if not markup:
@@ -138,6 +137,35 @@ def execute(
 def results(executed: str | Path) -> dict[str, Any]:
     """The numbers and words that an executed chapter quotes in its prose, by name."""
     return _quoted(_cells(Path(executed)))
+
+
+def _executed(notebook: Path, values: dict[str, Any], *, progress: bool) -> Any:
+    import papermill
+    from nbclient.exceptions import DeadKernelError
+
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    # papermill's own error has no cause where the cell has no error output, as with a bad magic.
+    cause = {}
+    try:
+        return papermill.execute_notebook(
+            notebook,
+            None,
+            values,
+            kernel_name="python3",
+            language="python",
+            progress_bar=progress,
+            extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
+            on_cell_error=lambda execute_reply, **_: cause.update(execute_reply["content"]),
+        )
+    except papermill.PapermillExecutionError as error:
+        raise ChapterFailed(
+            f"Chapter {notebook.stem} failed in code cell {error.exec_count}: "
+            f"{cause.get('ename', error.ename)}: {cause.get('evalue', error.evalue)}"
+        ) from error
+    except DeadKernelError as error:
+        raise ChapterFailed(
+            f"Python died while running chapter {notebook.stem}. It may have run out of memory."
+        ) from error
 
 
 def _quoted(cells: list[dict[str, Any]]) -> dict[str, Any]:
@@ -157,10 +185,17 @@ def _quoted(cells: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def _cells(notebook: Path) -> list[dict[str, Any]]:
+    return _read(notebook)["cells"]
+
+
+def _read(notebook: Path) -> dict[str, Any]:
     try:
-        return json.loads(notebook.read_text(encoding="utf-8"))["cells"]
-    except (ValueError, KeyError, TypeError) as error:
-        raise ValueError(f"{notebook} is not a Jupyter notebook.") from error
+        content = json.loads(notebook.read_text(encoding="utf-8"))
+        if all({"cell_type", "metadata", "source"} <= set(cell) for cell in content["cells"]):
+            return content
+    except (ValueError, KeyError, TypeError):
+        pass
+    raise ValueError(f"{notebook} is not a Jupyter notebook.")
 
 
 def _suggest(word: str, known: Iterable[str]) -> str:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from shmlib import __version__
 from shmlib.book.chapters import ChapterFailed
 
 COMMANDS = ("book", "run", "fetch", "monitor", "download", "assignments", "mark")
@@ -15,6 +16,7 @@ def parsers() -> dict[str, argparse.ArgumentParser]:
     top = argparse.ArgumentParser(
         prog="shmlib", description="Vibration-based damage detection under a changing climate."
     )
+    top.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS:
         import_module(f"shmlib.cli.{name}").add_parser(commands)
