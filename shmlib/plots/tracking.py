@@ -4,12 +4,27 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
+from shmlib.plots.charts import legend_above
 from shmlib.plots.style import GREY
 from shmlib.records import modes
 
 NEW_PANEL = 1.05  # a mode this many times as high as the one below it gets a panel of its own
 PADDING = 0.01
+
+
+def all_poles(poles: pd.DataFrame, line: pd.Series) -> Figure:
+    """Every pole against time, with a ``line`` through some of them, labelled by its name."""
+    figure, ax = plt.subplots()
+    ax.plot(poles["frequency"], ".", color=GREY, ms=3, label="all poles")
+    ax.plot(line, lw=0.7, label=line.name)
+    ax.set(yscale="log", ylabel="Frequency (Hz)")
+    ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    ax.yaxis.set_major_formatter("{x:g}")
+    ax.minorticks_off()
+    legend_above(figure)
+    return figure
 
 
 def tracks(poles: pd.DataFrame, record: pd.DataFrame) -> Figure:
