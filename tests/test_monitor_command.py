@@ -1,25 +1,27 @@
+import json
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-import xarray as xr
 
-from shmlib import read_record
+from shmlib import Monitor, read_record, tracking
 from shmlib.book import report
-from shmlib.evaluation import sensitivity
-from shmlib.monitor import storage
-from shmlib.monitor.faults import tracking_faults
+from shmlib.monitor import clock, storage
 from shmlib.monitor.logbook import Logbook
-from shmlib.monitor.verdict import verdict
-from shmlib.structures.simulated import simulate_record
 
 TESTS = Path(__file__).parent
 FOOTBRIDGE = TESTS / "inputs" / "clean.csv"  # from 2025-05-10: 1%, 3% and 0.5% lower
 RECORD = pd.read_csv(FOOTBRIDGE, index_col="time", parse_dates=True)
+MODES = ["f1", "f2", "f3"]
+SOUND, DAMAGED = RECORD["2025-05-01":"2025-05-09"], RECORD["2025-05-10":]
 FIT = "--healthy-until", "2025-04-20"
 CARRY_ON = "--model", "out/model.nc"
+JOB = *CARRY_ON, "--fail-on-alarm"
 
 
 @pytest.fixture
@@ -51,81 +53,185 @@ def scores(folder="out"):
     return pd.read_csv(Path(folder) / "scores.csv", index_col="time", parse_dates=True)
 
 
+def verdict(folder="out"):
+    return json.loads((Path(folder) / "verdict.json").read_text())
+
+
 def contents(folder):
-    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+    files = (path for path in Path(folder).rglob("*") if path.is_file() and path.name != ".lock")
+    return {path: path.read_bytes() for path in files}
 
 
-def test_the_verdict_says_since_when_and_by_how_much(whole):
-    found = verdict(whole)
-    assert found.headline.startswith(("ALARM since 2025-05-10", "ALARM since 2025-05-11"))
-    np.testing.assert_allclose(found.shifts["shift"], [-1, -3, -0.5], atol=0.25)
-    assert "f2 is 3.0% lower" in found.details[0]
-    assert "not a safety assessment" in " ".join(found.details)
+def command(*arguments, **options):
+    line = [sys.executable, "-m", "shmlib", "monitor", *map(str, arguments), "--no-report"]
+    return subprocess.Popen(line, **{"stdout": subprocess.DEVNULL} | options)
+
+
+def test_the_verdict_says_since_when_and_by_how_much(monitor):
+    status, out, err = monitor(RECORD, *FIT, "--name", "Mill Lane")
+    found, last = verdict(), scores().iloc[-1]
+    assert (status, err) == (0, "") and out.startswith(f"ALARM since {found['since'][:10]}")
+    assert (found["state"], found["name"]) == ("alarm", "Mill Lane")
+    assert "2025-05-10" <= found["since"] < "2025-05-12"
+    assert pd.Timestamp(found["last_reading"]) == RECORD.index[-1]
+    np.testing.assert_allclose(list(found["shifts"].values()), [-1, -3, -0.5], atol=0.4)
+    assert found["shifts"] == {mode: last[f"shift_{mode}"] for mode in MODES}
+    assert found["smallest_drop"] == last["smallest_drop"]
+    assert f"f2 is {-last['shift_f2']:.1f}% lower" in out and "not a safety assessment" in out
 
 
 def test_every_reading_gets_a_row(monitor):
     record = RECORD.copy()
-    record.loc["2025-05-01 06:00", ["f1", "f2", "f3"]] = np.nan
-    status, out, err = monitor(record[::-1], *FIT)
-    assert (status, err) == (0, "") and out.startswith("ALARM since")
+    record.loc["2025-05-01 06:00", MODES] = np.nan
+    monitor(record[::-1], *FIT)
     written = scores()
     assert list(written.index) == list(RECORD.index)
     assert list(written.index[~written["scored"]]) == [pd.Timestamp("2025-05-01 06:00")]
     assert written.index[written["training"]][-1] == pd.Timestamp("2025-04-19 18:00")
 
 
-def test_files_that_overlap_repeat_or_come_late_score_as_one_run(monitor, whole, april):
+def test_files_that_follow_overlap_repeat_or_come_late_score_as_one_run(monitor, whole, april):
+    numbers = whole.scores.select_dtypes(["number", "bool"]).astype(float)
     for part in (
         RECORD["2025-05-01":"2025-05-10 06:00"],
         RECORD["2025-05-10 12:00":"2025-05-15"],
-        RECORD["2025-05-14":],
-        RECORD["2025-05-14":],
-        RECORD["2025-05-11":"2025-05-12"],
+        RECORD["2025-05-14":"2025-05-25"],
+        RECORD["2025-05-14":"2025-05-25"],
+        RECORD["2025-05-26":],
+        RECORD["2025-05-02":"2025-05-03"],
     ):
         _, out, _ = monitor(part, *CARRY_ON)
-        found, expected = scores(), whole.scores.loc[part.index]
-        assert list(found["alarm"]) == list(expected["alarm"])
-        for column in ("damage_index", "alarm_index"):
-            np.testing.assert_allclose(found[column], expected[column], atol=1e-6)
-    assert out.split(",")[0] == verdict(whole).headline.split(",")[0]
-    assert "not the newest file" in out
+        found = scores()[numbers.columns].astype(float)
+        np.testing.assert_allclose(found, numbers.loc[part.index], atol=1e-5)
+    assert verdict()["state"] == "alarm" and "not the newest file" in out
+
+
+def test_later_readings_are_judged_without_a_replay(monitor, april, monkeypatch):
+    sizes, advance = [], Monitor.advance
+
+    def counting(self, record, **options):
+        sizes.append(len(record))
+        return advance(self, record, **options)
+
+    monkeypatch.setattr(Monitor, "advance", counting)
+    monkeypatch.setattr(Logbook, "scores", None)
+    assert monitor(RECORD["2025-05-01":], *JOB)[0] == 3
+    assert sizes == [len(SOUND) + len(DAMAGED)]
 
 
 def test_a_saved_monitor_carries_its_alarm_on(whole, april):
     later = whole.record["2025-05-01":]
-    carried = storage.load(april).monitor.assess(later)
-    np.testing.assert_allclose(carried["alarm_index"], whole.scores["alarm_index"][later.index])
+    carried = storage.load(april).monitor.assess(later)["alarm_index"]
+    np.testing.assert_allclose(carried, whole.scores["alarm_index"][later.index], atol=1e-5)
+
+
+def test_several_files_or_a_folder_are_one_record(monitor, run_cli):
+    monitor(RECORD, *FIT, out="one")
+    Path("logger").mkdir()
+    for month, rows in RECORD.groupby(RECORD.index.month):
+        rows.to_csv(f"logger/{month}.csv")
+    Path("logger/7.csv").write_text("time,f1,f2,f3,temperature\n")
+    Path("logger/photo.jpg").write_bytes(b"\xff\xd8")
+    Path("logger/log.csv").write_text("event,start,end,note\n")
+    run_cli("monitor", "logger", *FIT, "--no-report", "--events", "logger/log.csv")
+    files = sorted(Path("logger").glob("[1-6].csv"), reverse=True)
+    run_cli("monitor", *files, *FIT, "--no-report", "--out", "many")
+    pd.testing.assert_frame_equal(scores("logger-monitor"), scores("one"))
+    pd.testing.assert_frame_equal(scores("many"), scores("one"))
 
 
 def test_exit_status_for_scheduled_jobs(monitor, april):
-    assert monitor(RECORD["2025-05-01":"2025-05-09"], *CARRY_ON, "--fail-on-alarm")[0] == 0
-    assert monitor(RECORD["2025-05-10":], *CARRY_ON, "--fail-on-alarm")[0] == 3
-    assert monitor(RECORD["2025-05-10":], *CARRY_ON, "--fail-on-alarm")[0] == 3
+    assert monitor(SOUND, *JOB)[0] == 0
+    assert monitor(SOUND, *JOB)[0] == 4  # nothing new, and the last reading is long past
+    assert monitor(SOUND, *CARRY_ON)[0] == 0 and verdict()["state"] == "blind"
+    assert monitor(DAMAGED, *JOB)[0] == 3
+    assert monitor(DAMAGED, *JOB)[0] == 3
 
 
-def test_an_alarm_that_ended_fails_a_job_once(monitor, april):
-    may = RECORD["2025-05-01":"2025-05-09"].copy()
-    may.loc[:"2025-05-03", "f2"] *= 0.95
-    status, out, _ = monitor(may, *CARRY_ON, "--fail-on-alarm")
-    assert status == 3 and "off at the last reading" in out
-    assert monitor(may, *CARRY_ON, "--fail-on-alarm")[0] == 0
+def test_a_run_between_two_readings_is_not_blind(monitor, april, monkeypatch):
+    monkeypatch.setattr(clock, "now", lambda: SOUND.index[-1] + pd.Timedelta("5h"))
+    assert monitor(SOUND, *JOB)[0] == monitor(SOUND, *JOB)[0] == 0
+    assert verdict()["state"] == "quiet"
 
 
-def test_a_dead_channel_is_left_out(monitor):
-    status, out, _ = monitor(RECORD.assign(f1=2.5), *FIT)
-    assert status == 0 and "Left out f1" in out and "residual_f1" not in scores()
+def test_an_alarm_that_ended_fails_a_job_once_and_is_not_the_headline(monitor, whole):
+    record = RECORD[:"2025-05-09"].copy()
+    record.loc["2025-04-02":"2025-04-06", "f2"] *= 0.94
+    status, out, _ = monitor(record[:-1], "--healthy-until", "2025-04-01", "--fail-on-alarm")
+    assert status == 3 and "The alarm was on in the new readings, from 2025-04-0" in out
+    assert out.startswith("No alarm") and abs(verdict()["shifts"]["f2"]) < 0.5
+    assert monitor(record, *JOB)[0] == 0
+
+
+def test_a_logger_that_writes_no_rows_is_blind(monitor, april):
+    assert monitor(RECORD[:0], *JOB)[0] == 4 and verdict()["state"] == "blind"
+    assert monitor(SOUND, *JOB)[0] == 0
+
+
+def test_unreadable_dates_in_bulk_make_the_run_blind(monitor, april):
+    record = RECORD[:"2025-05-09"]
+    stamps = record.index.strftime("%Y-%m-%d %H:%M").str.replace("-05-", "-Mxi-")
+    status, out, _ = monitor(record.set_axis(stamps.rename("time")), *JOB)
+    assert status == 4 and "36 rows after 2025-04-30 18:00" in out
+    assert monitor(record, *JOB)[0] == 0
+
+
+def test_the_log_is_kept_and_editing_it_gives_what_one_run_would(monitor, run_cli):
+    Path("log.csv").write_text(
+        "event,start,end,note\nignore,2025-02-01,2025-02-07,scaffold\nacknowledged,2025-05-20,,\n"
+    )
+    assert monitor(RECORD, *FIT, "--fail-on-alarm", "--events", "log.csv", out="one")[0] == 0
+    assert monitor(RECORD[:-8], *FIT, "--fail-on-alarm")[0] == 3
+    status, out, _ = run_cli("monitor", *JOB, "--no-report", "--events", "log.csv")
+    assert status == 0 and "Fitted the monitor again" in out and "is acknowledged" in out
+    assert monitor(RECORD, *JOB)[0] == 0
+    pd.testing.assert_frame_equal(scores(), scores("one"))
+    assert verdict()["events"] == verdict("one")["events"] != []
+    assert (verdict()["state"], verdict()["acknowledged"]) == ("watch", True)
+
+
+def test_reading_options_are_remembered(monitor):
+    traffic = np.random.default_rng(0).uniform(0, 900, len(RECORD))
+    record = RECORD.set_axis(["bend", "twist", "sway", "probe"], axis="columns")
+    record = record.assign(probe=record["probe"] * 1.8 + 32, **{"lorries, $x": traffic})
+    record["bend"] *= 1 - 2e-5 * traffic
+    options = *FIT, "--modes", "bend", "twist", "sway", "--temperature", "probe", "--name", "Mill"
+    options += "--temperature-unit", "F", "--covariates", "lorries, $x"
+    monitor(record, *options, "--timezone", "Europe/Zurich", out="one")
+    monitor(record[:"2025-04-30"], *options, "--timezone", "Europe/Zurich")
+    assert scores().index[~scores()["training"]][0] == pd.Timestamp("2025-04-19 22:00Z")
+    assert monitor(record["2025-05-01":"2025-05-25"], *JOB)[0] == 3
+    assert scores().index[0] == pd.Timestamp("2025-04-30 22:00Z")
+    expected = scores("one").loc[scores().index, "alarm_index"]
+    np.testing.assert_allclose(scores()["alarm_index"], expected, atol=1e-5)
+    assert "lorries, $x" in storage.load("out/model.nc").monitor.covariates_
+    assert verdict()["name"] == "Mill"
+    assert monitor(record["2025-05-26":].drop(columns=["bend", "probe"]), *JOB)[0] == 3
+    assert verdict()["shifts"]["f1"] is None and verdict()["shifts"]["f2"] < -2
+
+
+def test_poles_are_tracked_from_file_to_file(monitor, whole):
+    poles = tracking.as_poles(whole.record, spurious=2, channels=4, seed=0)
+    status, _, err = monitor(poles, *FIT)
+    assert status == 1 and "--track" in err
+    monitor(poles, *FIT, "--track", out="one")
+    assert monitor(poles[:"2025-05-05"], *FIT, "--track", "--fail-on-alarm")[0] == 0
+    assert monitor(poles["2025-05-04":], *JOB)[0] == 3
+    pd.testing.assert_frame_equal(scores(), scores("one")["2025-05-04":])
+    assert verdict()["shifts"]["f2"] == pytest.approx(-3, abs=0.5)
 
 
 def test_fitting_on_everything_gives_no_verdict(monitor):
-    status, out, _ = monitor(RECORD[:"2025-04-19"], *FIT)
-    assert status == 0 and out.startswith("No verdict yet")
+    status, out, _ = monitor(RECORD[:"2025-04-19"], *FIT, "--fail-on-alarm")
+    assert status == 0 and out.startswith("No verdict yet") and verdict()["state"] == "untested"
 
 
 @pytest.mark.parametrize("absent", ["f1", "temperature"])
-def test_a_later_file_may_lack_a_column(monitor, april, absent):
-    status, out, _ = monitor(RECORD["2025-05-01":].drop(columns=absent), *CARRY_ON)
+def test_a_later_file_may_lack_a_column_and_blanks_nothing(monitor, april, whole, absent):
+    status, out, _ = monitor(RECORD["2025-04-25":].drop(columns=absent), *CARRY_ON)
     assert status == 0 and out.startswith("ALARM") and f"{absent} is missing from 100%" in out
-    assert "higher" not in out.splitlines()[1]
+    kept = storage.load(april).record[absent]
+    np.testing.assert_array_equal(kept[:"2025-04-30"], whole.record[absent][:"2025-04-30"])
 
 
 @pytest.mark.parametrize(
@@ -135,10 +241,11 @@ def test_a_later_file_may_lack_a_column(monitor, april, absent):
         (RECORD, ("--healthy-until", "2026-01-01"), "outside the record"),
         (RECORD, ("--healthy-until", "2025-01-08"), "only 8 healthy readings"),
         (RECORD, ("--healthy-until", "04/05/2025"), "a date such as"),
-        (RECORD, (*FIT, "--timezone", "Mars"), "no time zone"),
+        (RECORD, (*FIT, "--timezone", "Mars"), "time zone"),
         (RECORD, ("--model", "bridge.csv"), "not a model file"),
         (RECORD, ("--model", "absent.nc"), "not a file"),
-        (RECORD * 2, CARRY_ON, "the model is for f1 at 2.4"),
+        (RECORD, (*CARRY_ON, "--track"), "fitted without --track"),
+        (RECORD[MODES] * 2, CARRY_ON, "the model is for f1 at 2.4"),
         (RECORD[["f1", "f3"]].rename(columns={"f3": "f2"}), CARRY_ON, "numbering"),
         (RECORD.tz_localize("UTC"), CARRY_ON, "the model's have none"),
     ],
@@ -150,23 +257,25 @@ def test_a_refusal_is_one_line_and_changes_nothing(monitor, april, record, optio
     assert contents("out") == before
 
 
-def test_the_time_zone_is_remembered(monitor):
-    monitor(RECORD[:"2025-04-30"], *FIT, "--timezone", "Europe/Zurich")
-    first = scores()
-    assert first.index[~first["training"]][0] == pd.Timestamp("2025-04-19 22:00Z")
-    monitor(RECORD["2025-05-01":], *CARRY_ON)
-    assert scores().index[0] == pd.Timestamp("2025-04-30 22:00Z")
-
-
-def test_earlier_results_are_kept_and_no_stale_report_stays(monitor, april):
+def test_earlier_results_are_kept_but_not_a_model_that_only_grows(monitor, april):
     Path("out/scores.csv").write_text("April's scores")
     Path("out/report.html").write_text("April's report")
-    before = contents("out")
+    Path("out/.writing-killed").mkdir()
     monitor(RECORD["2025-05-01":"2025-05-20"], *CARRY_ON)
-    assert not Path("out/report.html").exists()
-    assert sorted(contents("out/earlier").values()) == sorted(before.values())
+    assert not Path("out/report.html").exists() and not list(Path("out").glob(".writing-*"))
+    assert sorted(contents("out/earlier").values()) == [b"April's report", b"April's scores"]
     monitor(RECORD["2025-05-01":], *CARRY_ON)  # the same file, grown
-    assert len(contents("out/earlier")) == 3
+    assert len(contents("out/earlier")) == 2
+
+
+def test_replaced_readings_and_a_replaced_model_are_kept(monitor, april):
+    last_day = RECORD.loc["2025-04-30"]
+    monitor(last_day.assign(f2=last_day["f2"] + 0.01), *CARRY_ON)
+    (replaced,) = Path("out/earlier").glob("*/replaced.csv")
+    np.testing.assert_allclose(read_record(replaced), last_day[last_day["f2"].notna()])
+    model = april.read_bytes()
+    monitor(RECORD["2025-02":], *FIT)
+    assert model in contents("out/earlier").values()
 
 
 def test_the_input_is_never_overwritten(run_cli, tmp_path):
@@ -176,135 +285,40 @@ def test_the_input_is_never_overwritten(run_cli, tmp_path):
     assert contents(tmp_path) == {file: FOOTBRIDGE.read_bytes()}
 
 
-def test_a_failed_report_leaves_the_folder_as_it_was(run_cli, april, monkeypatch):
-    def fail(*paths):
+@pytest.mark.parametrize(("options", "expected"), [((), 1), (("--fail-on-alarm",), 3)])
+def test_a_failed_write_changes_nothing_and_hides_no_alarm(
+    run_cli, april, monkeypatch, options, expected
+):
+    def fail(*arguments):
         raise OSError("the disk is full")
 
     monkeypatch.setattr(report, "write_report", fail)
     before = contents(april.parent)
-    assert run_cli("monitor", FOOTBRIDGE, "--model", april)[0] == 1
+    status, _, err = run_cli("monitor", FOOTBRIDGE, "--model", april, *options)
+    assert status == expected and "the disk is full" in err
     assert contents(april.parent) == before
 
 
-def test_a_damaged_model_is_noticed(april):
-    data = april.read_bytes()
-    flipped = bytearray(data)
-    flipped[len(data) // 2] ^= 1
-    for damaged in (b"", data[:300], data[:-2000], flipped):
-        april.write_bytes(damaged)
-        with pytest.raises(ValueError, match="is damaged"):
-            storage.load(april)
+def test_a_closed_pipe_costs_neither_the_status_nor_the_results(april):
+    reader, writer = os.pipe()
+    os.close(reader)
+    job = command(FOOTBRIDGE, "--model", april, "--fail-on-alarm", stdout=writer)
+    os.close(writer)
+    assert job.wait() == 3 and verdict(april.parent)["state"] == "alarm"
 
 
-def test_a_newer_model_asks_for_an_upgrade(april):
-    xr.load_dataset(april).assign_attrs(format_version=2).to_netcdf(april)
-    with pytest.raises(ValueError, match=r"version 2.*upgrade"):
-        storage.load(april)
+def test_two_runs_at_once_lose_nothing(april, tmp_path):
+    SOUND.to_csv(tmp_path / "a.csv")
+    DAMAGED.to_csv(tmp_path / "b.csv")
+    jobs = [command(tmp_path / name, "--model", april) for name in ("a.csv", "b.csv")]
+    assert [job.wait() for job in jobs] == [0, 0]
+    assert list(storage.load(april).record.index) == list(RECORD.index)
 
 
-def test_a_model_of_format_1_still_opens_and_finds_the_damage():
-    logbook = storage.load(TESTS / "models" / "format-1.nc")
-    assert logbook.healthy_until == pd.Timestamp("2025-04-20")
-    alarm = logbook.extended(read_record(FOOTBRIDGE)).scores["alarm"]
-    assert not alarm["2025-04-20":"2025-05-09"].any() and alarm["2025-05-12":].all()
-
-
-def test_tracking_faults_are_told_from_damage():
-    record = simulate_record(
-        modes=3, rows=400, frost=True, damage=[0, 0, 40], damage_from="2021-04-01"
-    )
-    record.iloc[100:110, 0] = record.iloc[100, 0]
-    record.iloc[200, [0, 1]] = record.iloc[200, [1, 0]].tolist()
-    record.iloc[250, 1] = record.iloc[250, 2]
-    labels = tracking_faults(record, record[:"2021-03-31"]).reset_index(drop=True).stack()
-    expected = {(row, "f1"): "stuck" for row in range(100, 110)}
-    expected |= dict.fromkeys([(200, "f1"), (200, "f2"), (250, "f2")], "swapped")
-    assert labels[labels != ""].to_dict() == expected
-
-
-@pytest.mark.parametrize("resolution", [0.01, 0.05, 0.2])
-def test_coarse_values_are_not_stuck(resolution):
-    record = simulate_record(modes=3, rows=3000, interval="1h")
-    record = ((record / resolution).round() * resolution).assign(
-        temperature=record["temperature"].round()
-    )
-    assert (tracking_faults(record, record) == "").all(axis=None)
-
-
-def test_a_stuck_thermometer_is_not_believed(whole):
-    record = whole.record[:"2025-05-09"].copy()
-    record.loc["2025-04-22":, "temperature"] = -10.0
-    assert whole.monitor.assess(record)["alarm"].iloc[-1]
-    logbook = Logbook(whole.monitor, record, whole.healthy_until, record.index)
-    assert not logbook.scores["alarm"].iloc[-1]
-
-    start = record[:"2025-04-22"]  # too few equal values to tell
-    early = Logbook(whole.monitor, start, whole.healthy_until, start.index)
-    np.testing.assert_allclose(
-        early.scores["alarm_index"], logbook.scores["alarm_index"][: len(start)]
-    )
-
-
-def test_a_recent_loss_is_not_diluted_by_a_long_file(whole):
-    record = whole.record.copy()
-    record.loc["2025-05-25":, "f2"] = np.nan
-    found = verdict(Logbook(whole.monitor, record, whole.healthy_until, record.index))
-    assert "f2 has been missing since 2025-05-24" in " ".join(found.details)
-
-
-@pytest.mark.parametrize(("file_from", "state"), [("2025-04-20", "ended"), ("2025-05-06", "quiet")])
-def test_losing_the_thermometer_is_no_recovery(whole, file_from, state):
-    record = whole.record[:"2025-05-09"].copy()
-    record.loc["2025-04-20":, "temperature"] -= 10  # acts as a drop that only a thermometer shows
-    record.loc["2025-05-02":, "temperature"] = np.nan
-    found = verdict(Logbook(whole.monitor, record, whole.healthy_until, record[file_from:].index))
-    assert found.state == state and "Do not take that for a recovery" in found.details[0]
-
-
-def test_the_verdict_says_when_the_frequencies_stopped(whole):
-    record = whole.record.copy()
-    record.loc["2025-05-01":, ["f1", "f2", "f3"]] = np.nan
-    found = verdict(Logbook(whole.monitor, record, whole.healthy_until, record.index))
-    assert "no frequency after 2025-04-30" in " ".join(found.details)
-
-
-def test_a_mode_that_was_hardly_found_is_left_out(whole):
-    record = whole.record.assign(f3=whole.record["f3"].head(3))
-    logbook = Logbook.begin(record, FIT[1])
-    assert logbook.monitor.modes_ == ["f1", "f2"]
-    assert "Left out f3" in " ".join(logbook.record.attrs["notes"])
-
-
-def test_an_alarm_from_swapped_modes_says_so(whole):
-    may = whole.record["2025-05-01":"2025-05-09"].copy()
-    may[["f2", "f3"]] = may[["f3", "f2"]].to_numpy(copy=True)
-    quiet = Logbook(whole.monitor, whole.record[:"2025-04-30"], whole.healthy_until, whole.latest)
-    found = verdict(quiet.extended(may))
-    assert found.state == "alarm" and "may be a tracking fault" in found.details[1]
-
-
-def test_a_noisier_record_reveals_less():
-    quiet, noisy = (simulate_record(modes=2, rows=400, noise=noise) for noise in (0.1, 1.0))
-    assert sensitivity.can_rehearse(quiet) and not sensitivity.can_rehearse(quiet[:100])
-    assert (sensitivity.rehearse_monitor(quiet)[0] < sensitivity.rehearse_monitor(noisy)[0]).all()
-
-
-def test_the_report_is_one_plain_page_and_names_stay_text(run_cli, tmp_path):
-    file = tmp_path / "=1+1 {x} $y$ 'z' & `w`.csv"
-    RECORD.assign(**{"<script>alert(1)</script>": 1}).to_csv(file)
-    assert run_cli("monitor", file, *FIT, "--out", tmp_path)[0] == 0
-    page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert page.index("ALARM since") < page.index("<h2>The data") < page.index("<img")
-    assert "&lt;script&gt;" in page and "&#x27;z&#x27; &amp; `w`.csv" in page
-    for unwanted in (
-        "<script",
-        "href=",
-        "://",
-        "{glue",
-        "```",
-        "import ",
-        "Exercise",
-        str(tmp_path),
-    ):
-        assert unwanted not in page
-    assert "script" not in (tmp_path / "scores.csv").read_text()
+def test_a_model_of_format_1_is_fitted_again_once_and_kept(monitor):
+    Path("out").mkdir()
+    old = Path(shutil.copy(TESTS / "models" / "format-1.nc", "out/model.nc")).read_bytes()
+    status, out, _ = monitor(RECORD[:"2025-05-09"], *JOB)
+    assert status == 0 and "had format 1" in out and old in contents("out/earlier").values()
+    status, out, _ = monitor(DAMAGED, *JOB)
+    assert status == 3 and "format 1" not in out

@@ -1,64 +1,139 @@
-"""The chapter "Your own structure" as a report: one page, with no code and no links out."""
+"""The report for a structure's owner: one page of HTML, with no code and no links out."""
 
-import json
-from collections.abc import Sequence
+import base64
+import io
+from collections.abc import Callable, Sequence
+from functools import partial
 from html import escape
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import Any
 
-from markdown_it import MarkdownIt
+import jinja2
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
 
-from shmlib.book import chapters
-from shmlib.bundled import ROOT
+from shmlib import __version__
 from shmlib.files import atomic
+from shmlib.monitor import clock, tables
+from shmlib.monitor.verdict import Verdict
+from shmlib.plots import logbook as charts
+from shmlib.plots.style import use_style
 
-BOOK_ONLY = "book-only"  # tags the cells that teach, which a report leaves out
-_COLOURS = {"alarm": "#b34700", "ended": "#946600", "quiet": "#007a59"}
-
-_PAGE = """<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy"
-      content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<title>Monitoring report</title>
-<style>
-:root {{ --pst-color-text-muted: #555; --pst-color-border: #ccc; --pst-color-surface: #f4f5f6; }}
-body {{ max-width: 50rem; margin: auto; padding: 0 1rem 2rem; color: #222; background: white;
-  font: 1rem/1.5 system-ui, sans-serif; overflow-wrap: break-word; }}
-h2 {{ margin-top: 2em; break-after: avoid; }}
-figure {{ break-inside: avoid; }}
-{style}
-</style>
-</head>
-<body>
-<main>
-<h1>Monitoring report</h1>
-{body}
-</main>
-</body>
-</html>
-"""
+MOST_CLOSE_UPS = 4
+MOST_LOGGED = 40  # of the monitor's own entries; the owner's events are always listed
+TITLES = {
+    "alarm": "Alarm: inspect the structure",
+    "acknowledged": "Watch: a known alarm still stands",
+    "watch": "Watch: a lasting change",
+    "blind": "Blind: the monitor cannot tell",
+    "untested": "No verdict yet",
+    "quiet": "Quiet: no lasting change",
+}
+_COLOURS = {"alarm": "#b33a00", "watch": "#946600", "quiet": "#007a59"}
+_DOTS_PER_INCH = {charts.PAGE: 180, charts.PHONE: 240}  # sharp on paper, and on a phone
 
 
-def write_report(model_file: str | Path, out: str | Path) -> None:
-    """Run the chapter on a model file, and write its results and their explanations as HTML."""
-    with TemporaryDirectory(prefix="shmlib-report-") as scratch:
-        executed = Path(scratch) / "report.ipynb"
-        chapters.execute("own_structure", executed, {"model_file": Path(model_file).resolve()})
-        cells = json.loads(executed.read_text(encoding="utf-8"))["cells"]
-    parts = []
-    for cell in cells:
-        if BOOK_ONLY in cell["metadata"].get("tags", []):
-            continue
-        if cell["cell_type"] == "markdown":
-            parts.append(MarkdownIt().render("".join(cell["source"])))
-        for output in cell.get("outputs", []):
-            parts.append("".join(output.get("data", {}).get("text/html", "")))
-    style = (ROOT / "book" / "_static" / "book.css").read_text(encoding="utf-8")
+def write_report(found: Verdict, out: str | Path) -> None:
+    """Write the report on a verdict, as from :func:`shmlib.monitor.verdict.verdict`."""
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("shmlib.book", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"day": _day, "minute": _minute, "shift": _shift, "share": _share}
+    with mpl.rc_context():
+        use_style()
+        page = templates.get_template("report.html.jinja").render(_contents(found))
     with atomic(out) as temporary:
-        temporary.write_text(_PAGE.format(style=style, body="\n".join(parts)), encoding="utf-8")
+        temporary.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _contents(found: Verdict) -> dict[str, Any]:
+    timeline = found.timeline
+    logbook, recent = timeline.logbook, charts.recent(found)
+    diary = tables.diary(found)
+    # An event ends just before its `end`, which for a date is the next midnight.
+    diary["end"] = diary["end"].mask(diary["kind"] == "event", diary["end"] - pd.Timedelta("1s"))
+    own = diary.index[diary["kind"] != "event"]
+    names = logbook.monitor.modes_
+    changes = [
+        {
+            "time": change["time"],
+            "kind": change["kind"],
+            "words": tables.change_in_words(change, names),
+            "sizes": tables.change_sizes(change, names).head(charts.MOST_MODES),
+            "picture": _picture(partial(charts.close_up, found, change)),
+        }
+        for _, change in timeline.changes.tail(MOST_CLOSE_UPS)[::-1].iterrows()
+    ]
+    judged = logbook.scores.loc[timeline.period].query("scored and not training")
+    is_known = found.acknowledged and found.state == "watch"
+    return {
+        "found": found,
+        "title": TITLES["acknowledged" if is_known else found.state],
+        "logbook": logbook,
+        "timeline": timeline,
+        "about": logbook.record.attrs,
+        "issued": clock.now(),
+        "version": __version__,
+        "recent": recent,
+        "drawn": charts.most_moved(found),
+        "counts": {
+            "quiet": (~judged["watch"]).sum(),
+            "watch": (judged["watch"] & ~judged["alarm"]).sum(),
+            "alarm": judged["alarm"].sum(),
+        },
+        "modes": tables.mode_table(found),
+        "sensors": tables.sensor_table(found),
+        "changes": changes,
+        "diary": diary.drop(own[:-MOST_LOGGED])[::-1],
+        "unlisted": len(own[:-MOST_LOGGED]),
+        "pictures": {
+            "recent": _picture(partial(charts.shifts, found, recent)),
+            "history": _picture(partial(charts.shifts, found)),
+            "availability": _picture(partial(charts.availability, found)),
+            "measurements": _picture(partial(charts.measurements, found)),
+        },
+    }
+
+
+def _picture(draw: Callable[..., Figure]) -> dict[str, str]:
+    """A figure drawn twice, so that its text can be read on a page and on a phone."""
+    images = {}
+    for name, width in {"page": charts.PAGE, "phone": charts.PHONE}.items():
+        drawn = io.BytesIO()
+        draw(width=width).savefig(
+            drawn, format="png", dpi=_DOTS_PER_INCH[width], metadata={"Software": None}
+        )
+        images[name] = "data:image/png;base64," + base64.b64encode(drawn.getvalue()).decode()
+    return images
+
+
+def _day(time: pd.Timestamp) -> str:
+    return (
+        ""
+        if pd.isna(time)
+        else f"{time.day}\N{NO-BREAK SPACE}{time:%b}\N{NO-BREAK SPACE}{time.year}"
+    )
+
+
+def _minute(time: pd.Timestamp) -> str:
+    return f"{_day(time)}, {time:%H:%M}"
+
+
+def _shift(percent: float) -> str:
+    if not np.isfinite(percent):
+        return "–"
+    return f"{percent:+.1f}%".replace("-", "−") if round(percent, 1) else "0.0%"
+
+
+def _share(share: float) -> str:
+    """In whole percent, but never rounded to none or to all."""
+    return f"{np.clip(share, 0.01, 0.99) if 1e-9 < share < 1 - 1e-9 else share:.0%}"
 
 
 def say(headline: str, details: Sequence[str] = (), *, state: str = "") -> None:

@@ -1,97 +1,128 @@
-"""``shmlib monitor``: from a file of frequencies to a verdict, scores, a model and a report."""
+"""``shmlib monitor``: from files of frequencies to a verdict, scores, a model and a report."""
 
 import argparse
-import shutil
+import os
 import sys
 from collections.abc import Sequence
-from datetime import datetime
-from itertools import count
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TextIO
 
 if TYPE_CHECKING:
     from shmlib.monitor.logbook import Logbook
+    from shmlib.monitor.verdict import Verdict
 
-ALARM_STATUS = 3
-OUTPUTS = SCORES, REPORT, MODEL = "scores.csv", "report.html", "model.nc"
+ALARM_STATUS, BLIND_STATUS = 3, 4
+LIST_OPTIONS = {
+    "modes": "the columns of frequencies, lowest mode first",
+    "covariates": "further columns that may explain the frequencies, from either file",
+}
 READING_OPTIONS = {
     "sheet": ("NAME", "the workbook's sheet, if several hold frequencies"),
-    "weather": ("FILE", "a second file, whose temperature and humidity are joined by nearest time"),
-    "time": ("COLUMN", "the column of time stamps"),
+    "time": ("COLUMN", "the column of time stamps, or DATE,HOUR"),
+    "mode_column": ("COLUMN", "the column that names each row's mode or quantity"),
     "temperature": ("COLUMN", "the column of temperatures, or none"),
+    "temperature_unit": ("UNIT", "C, F, K or 0.1C (tenths), if the heading does not say"),
     "humidity": ("COLUMN", "the column of relative humidity, or none"),
     "date_order": ("ORDER", "dmy, mdy or ymd, where the dates do not settle it"),
     "timezone": ("ZONE", "the zone of stamps without an offset, such as Europe/Zurich"),
+    "weather_timezone": ("ZONE", "the zone of the weather file's stamps, if it does not say"),
 }
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser(
         "monitor",
-        help="judge your own structure from a file of natural frequencies",
+        help="judge your own structure from files of natural frequencies",
         description="Learn a structure's healthy behaviour, judge its later readings, and write "
-        f"{SCORES}, {REPORT} and {MODEL}.",
+        "verdict.json, scores.csv, report.html and model.nc. The model remembers the name, the "
+        "events, --track and how the files are read.",
     )
-    parser.add_argument("file", type=Path, metavar="FILE", help="CSV, TSV, Excel or TOA5")
+    parser.add_argument(
+        "files",
+        nargs="*",
+        type=Path,
+        metavar="FILE",
+        help="tables of readings, or folders of them; with --model, may be left out",
+    )
     start = parser.add_mutually_exclusive_group(required=True)
     start.add_argument(
         "--healthy-until", metavar="DATE", help="fit on the readings before, say, 2025-04-20"
     )
-    start.add_argument("--model", type=Path, metavar="FILE", help=f"carry on from this {MODEL}")
+    start.add_argument("--model", type=Path, metavar="FILE", help="carry on from this model.nc")
     parser.add_argument(
-        "--out", type=Path, metavar="DIR", help="default: the model's folder, or NAME-monitor"
+        "--events",
+        type=Path,
+        metavar="FILE",
+        help="the owner's whole log, with the columns event,start,end,note",
     )
-    parser.add_argument("--no-report", action="store_true", help=f"skip {REPORT}, which is slower")
+    parser.add_argument("--name", metavar="TEXT", help="the structure's name, for the report")
+    parser.add_argument(
+        "--track", action="store_true", help="the files hold untracked poles: sort them into modes"
+    )
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="default: the model's folder, or FILE-monitor"
+    )
+    parser.add_argument("--no-report", action="store_true", help="skip report.html")
     parser.add_argument(
         "--fail-on-alarm",
         action="store_true",
-        help=f"exit with status {ALARM_STATUS} if the alarm is on, or was in any new reading",
+        help=f"exit with status {ALARM_STATUS} if the alarm is on, or was in a new reading, "
+        f"and else with {BLIND_STATUS} if the monitor is blind",
     )
-    reading = parser.add_argument_group("reading the file")
+    reading = parser.add_argument_group("reading the files")
     reading.add_argument(
-        "--modes", nargs="+", default=[], metavar="COLUMN", help="the columns of frequencies"
+        "--weather",
+        metavar="FILE",
+        help="a second file, whose temperature and humidity are joined by time",
     )
+    for name, text in LIST_OPTIONS.items():
+        reading.add_argument(f"--{name}", nargs="+", metavar="COLUMN", help=text)
     for name, (metavar, text) in READING_OPTIONS.items():
-        reading.add_argument(f"--{name.replace('_', '-')}", default="", metavar=metavar, help=text)
-    parser.set_defaults(run=run)
+        reading.add_argument(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
+    parser.set_defaults(run=run, usage_error=parser.error)
 
 
 def run(args: argparse.Namespace) -> int:
-    from shmlib.monitor import storage
-    from shmlib.monitor.logbook import Logbook
+    from shmlib.monitor import clock, folder, storage
     from shmlib.monitor.verdict import verdict
-    from shmlib.records import read_record
-    from shmlib.records.wording import counted
 
-    out = args.out or (args.model.parent if args.model else Path(f"{args.file.stem}-monitor"))
-    _check_folder(out, inputs=[args.file, args.weather])
-    earlier = storage.load(args.model) if args.model else None
-    options = {name: getattr(args, name) for name in READING_OPTIONS}
-    if earlier and not args.timezone:
-        options["timezone"] = earlier.record.attrs.get("timezone", "")
-    record = read_record(args.file, modes=args.modes, **options)
-    logbook = earlier.extended(record) if earlier else Logbook.begin(record, args.healthy_until)
+    if not (args.files or args.model):
+        args.usage_error("--healthy-until needs a FILE")
+    out = args.out or (args.model.parent if args.model else _default_folder(args.files[0]))
+    _check_folder(out, inputs=[*args.files, args.weather, args.events])
+    own_model = out / folder.MODEL
+    in_place = (
+        bool(args.model) and own_model.is_file() and own_model.resolve() == args.model.resolve()
+    )
 
-    found = verdict(logbook)
-    _say(found.headline, found.details)
-    about = logbook.record.attrs
-    size = counted(len(record), f"{about['origin']} reading")
-    _say(f"\n{about['source']}: {size}.", about["notes"])
-    _write(logbook, out, report=not args.no_report)
+    with folder.locked(out) if in_place else nullcontext():
+        earlier = storage.load(args.model) if args.model else None
+        logbook = _updated(earlier, args, out)
+        has_news = logbook.news is not None and len(logbook.news) > 0
+        is_idle = earlier is not None and not has_news and logbook.events.equals(earlier.events)
+        found = verdict(logbook, now=clock.now() if is_idle else None)
+        status = ALARM_STATUS if found.alarmed else BLIND_STATUS if found.state == "blind" else 0
+        status = status if args.fail_on_alarm else 0
+        _tell(found, has_read=bool(args.files))
+        try:
+            _write(found, out, args, continued=earlier if in_place else None)
+        except Exception as error:
+            if not status:
+                raise
+            # Whatever failed, the job must still learn of the alarm.
+            _say(f"shmlib: the results were not written: {error}", stream=sys.stderr)
+    return status
 
-    new = record.index.difference(earlier.record.index) if earlier else record.index
-    alarmed = logbook.scores.loc[new].eval("alarm & ~training").any() or found.state == "alarm"
-    return ALARM_STATUS if args.fail_on_alarm and alarmed else 0
+
+def _default_folder(first: Path) -> Path:
+    return Path(f"{first.resolve().stem}-monitor")
 
 
-def _say(heading: str, lines: Sequence[str] = ()) -> None:
-    text = "\n  ".join([heading, *lines])
-    encoding = sys.stdout.encoding or "ascii"  # a scheduled job's log may not take every heading
-    print(text.encode(encoding, "replace").decode(encoding), flush=True)
+def _check_folder(out: Path, inputs: list[Path | str | None]) -> None:
+    from shmlib.monitor.folder import OUTPUTS
 
-
-def _check_folder(out: Path, inputs: list[Path | str]) -> None:
     if out.exists() and not out.is_dir():
         raise ValueError(f"--out {out} is a file: name a folder")
     for output in (out / name for name in OUTPUTS):
@@ -100,57 +131,80 @@ def _check_folder(out: Path, inputs: list[Path | str]) -> None:
                 raise ValueError(f"{source} would be overwritten: choose another --out")
 
 
-def _write(logbook: "Logbook", out: Path, *, report: bool) -> None:
-    """Make every output first and only then move them in, so that a failure changes nothing."""
-    from shmlib.monitor import storage
+def _updated(earlier: "Logbook | None", args: argparse.Namespace, out: Path) -> "Logbook":
+    """The logbook with this run's files, events and name."""
+    from shmlib import records
+    from shmlib.monitor import folder, inputs
+    from shmlib.monitor.logbook import Logbook
 
-    out.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".writing-", dir=out) as scratch:
-        stage = Path(scratch)
-        _write_scores(logbook, stage / SCORES)
-        storage.save(logbook, stage / MODEL)
-        if report:
-            from shmlib.book.report import write_report
+    names = [*LIST_OPTIONS, *READING_OPTIONS, "weather"]
+    given = {name: value for name in names if (value := getattr(args, name)) is not None}
+    options: dict[str, Any] = given
+    if earlier:
+        options = earlier.record.attrs.get("options", {}) | given
+        # A column may be lost with its sensor, but one that is named now must be there.
+        options["missing_ok"] = not given.keys() & {"temperature", "humidity", *LIST_OPTIONS}
+    if earlier and args.track and not earlier.tracked:
+        raise ValueError("the model was fitted without --track: fit again with --healthy-until")
+    events = None
+    if args.events:
+        dates = {name: options.get(name, "") for name in ("timezone", "date_order")}
+        events = records.read_events(args.events, **dates)
+    others = [args.events, args.weather, *(out / name for name in folder.OUTPUTS)]
+    files = inputs.listed_files(args.files, skip=map(Path, filter(None, others)))
 
-            _say("\nWriting the report...")
-            write_report(stage / MODEL, stage / REPORT)
-        kept = _keep_earlier_results(out, stage)
-        (out / REPORT).unlink(missing_ok=True)
-        written = [name for name in OUTPUTS if (stage / name).exists()]
-        for name in written:
-            (stage / name).replace(out / name)
-    _say(f"\nWrote {', '.join(written)} in {out}", [f"Earlier results are in {kept}"] * bool(kept))
-
-
-def _write_scores(logbook: "Logbook", path: Path) -> None:
-    # Only our own names and numbers go in, so nothing in it can be a spreadsheet formula.
-    scores = logbook.scores.loc[logbook.latest].round(6)
-    if logbook.record.attrs["clock"] == "UTC":
-        scores = scores.tz_localize("UTC")
-    scores.to_csv(path, lineterminator="\n")
-
-
-def _keep_earlier_results(out: Path, stage: Path) -> Path | None:
-    """Copy aside what is about to be replaced, unless the new results only carry it on."""
-    old = [name for name in OUTPUTS if (out / name).exists()]
-    if not old or (_carries_on(out, stage) and all((stage / name).exists() for name in old)):
-        return None
-    stamp = datetime.fromtimestamp((out / old[0]).stat().st_mtime).strftime("%Y-%m-%d_%H%M%S")
-    folders = (out / "earlier" / (f"{stamp}_{n}" if n else stamp) for n in count())
-    folder = next(folder for folder in folders if not folder.exists())
-    folder.mkdir(parents=True)
-    for name in old:
-        shutil.copy2(out / name, folder)
-    return folder
-
-
-def _carries_on(out: Path, stage: Path) -> bool:
-    """Whether the new scores begin with the old ones, and the new model has every old reading."""
-    from shmlib.monitor.storage import load
-
+    if earlier is None:
+        record = inputs.read_files(files, options, track=args.track)
+        name = args.name or args.files[0].resolve().stem
+        return Logbook.begin(record, args.healthy_until, events=events, name=name)
+    if args.name is not None:
+        earlier = replace(earlier, name=args.name)
+    if not files:
+        return earlier.extended(events=events)
     try:
-        old, new = (load(folder / MODEL).record.index for folder in (out, stage))
-        longer = (stage / SCORES).read_bytes().startswith((out / SCORES).read_bytes())
-    except (ValueError, OSError):
-        return False
-    return longer and bool(old.isin(new).all())
+        record = inputs.read_files(files, options, track=earlier.tracked is not None)
+    except records.NoReadings as error:
+        return earlier.extended(events=events).blinded(f"{error}. Check the logger.")
+    return earlier.extended(record, events=events)
+
+
+def _tell(found: "Verdict", *, has_read: bool) -> None:
+    from shmlib.records.wording import counted
+
+    logbook, shifts = found.timeline.logbook, found.shift.dropna()
+    present = ", ".join(f"{mode} {round(shift, 1) + 0:+.1f}%" for mode, shift in shifts.items())
+    finding, *rest = found.details
+    _say(found.headline, [finding, *[f"Present shifts: {present}."] * bool(present), *rest])
+    if has_read:
+        about = logbook.record.attrs
+        size = counted(len(logbook.latest), f"{about['origin']} reading")
+        _say(f"\n{about['source']}: {size}.", about["notes"])
+    if len(logbook.events):
+        _say(f"\nThe log has {counted(len(logbook.events), 'event')}. To edit it, give --events.")
+    for remark in logbook.remarks:
+        _say(f"\n{remark}")
+
+
+def _write(
+    found: "Verdict", out: Path, args: argparse.Namespace, continued: "Logbook | None"
+) -> None:
+    from shmlib.monitor import folder
+
+    report = None
+    if not args.no_report:
+        from shmlib.book.report import write_report as report
+    kept = folder.write(found, out, report=report, continued=continued)
+    written = ", ".join(name for name in folder.OUTPUTS if (out / name).exists())
+    _say(f"\nWrote {written} in {out}", [f"Earlier results are in {kept}"] * bool(kept))
+
+
+def _say(heading: str, lines: Sequence[str] = (), *, stream: TextIO | None = None) -> None:
+    stream = stream or sys.stdout
+    if stream is None:  # the job was started with no output at all
+        return
+    text = "\n  ".join([heading, *lines])
+    encoding = stream.encoding or "ascii"  # a scheduled job's log may not take every heading
+    try:
+        print(text.encode(encoding, "replace").decode(encoding), file=stream, flush=True)
+    except OSError:  # a closed pipe or a full log must cost neither the results nor the status
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

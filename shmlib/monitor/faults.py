@@ -1,14 +1,71 @@
 """Readings that look like a fault of the mode tracker or a sensor, and not like damage."""
 
+from decimal import Decimal
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from shmlib.records import modes
 
-SHORTEST_STUCK_RUN = 6
+SHORTEST_STUCK_RUN = 6  # equal values in a row, or that multiple of the usual longest run
 FEWEST_LEVELS = 10  # a column rounded to fewer distinct values stays at one for weeks
+COARSE_STEP = 0.002  # share of a frequency; a finer step could not hide the weather's effect
+MOST_CROSSINGS = 0.05  # two modes that change order in more healthy readings truly cross
+
+
+class Faults:
+    """The suspect values of a record's modes and temperature.
+
+    Args:
+        record: The readings to check, in time order.
+        healthy: Readings that show where each mode belongs, and how finely it is written.
+
+    Attributes:
+        stuck: True throughout a run of equal values that rounding cannot explain.
+        known_stuck: True from the moment that such a run is long enough to tell.
+    """
+
+    def __init__(self, record: pd.DataFrame, healthy: pd.DataFrame) -> None:
+        names = [*modes(record), *record.columns.intersection(["temperature"])]
+        healthy = healthy.reindex(columns=names)
+        coarse = [name for name in names if _is_coarse(healthy, name)]
+        runs = {
+            name: _long_runs(record[name], _shortest_stuck_run(healthy[name]))
+            for name in names
+            if name not in coarse
+        }
+        if coarse:  # such a column is stuck only if the whole logger is
+            frozen = _frozen_rows(record, healthy, all_coarse=set(modes(record)) <= set(coarse))
+            runs |= {name: frozen & record[name].notna().to_numpy() for name in coarse}
+        self.stuck = pd.DataFrame({name: runs[name][0] for name in names}, record.index)
+        self.known_stuck = pd.DataFrame({name: runs[name][1] for name in names}, record.index)
+        self._record, self._healthy = record, healthy
+
+    def swapped(self, span: slice = slice(None)) -> pd.DataFrame:
+        """True where a mode has its neighbour's value, in a span of time."""
+        swapped = _swapped(self._record.loc[span], self._healthy, self._bands)
+        return swapped.reindex(columns=self.stuck.columns, fill_value=False)
+
+    @cached_property
+    def _bands(self) -> pd.DataFrame:
+        return self._healthy[modes(self._record)].quantile([0.01, 0.5, 0.99]).dropna(axis="columns")
+
+    def describe(self, span: slice = slice(None)) -> pd.Series:
+        """A phrase for each reading, such as ``f1 stuck, f2 swapped, f3 swapped``; "" if none."""
+        stuck, swapped = self.stuck.loc[span], self.swapped(span)
+        faulty = (stuck | swapped).any(axis=1).to_numpy()
+        labels = _labels(stuck[faulty], swapped[faulty])
+        kinds = labels.groupby(list(labels), sort=False)
+        wordings = [
+            ", ".join(f"{name} {label}" for name, label in row.items() if label)
+            for _, row in kinds.head(1).iterrows()
+        ]
+        phrases = np.full(len(faulty), "", dtype=object)
+        phrases[faulty] = np.array(wordings, dtype=object)[kinds.ngroup()]
+        return pd.Series(phrases, stuck.index, dtype=object)
 
 
 def tracking_faults(record: pd.DataFrame, healthy: pd.DataFrame) -> pd.DataFrame:
@@ -18,71 +75,92 @@ def tracking_faults(record: pd.DataFrame, healthy: pd.DataFrame) -> pd.DataFrame
         record: The readings to check, in time order.
         healthy: Readings that show where each mode belongs.
     """
-    names = [*modes(record), *record.columns.intersection(["temperature"])]
-    labels = pd.DataFrame("", index=record.index, columns=names, dtype=object)
-    for name in names:
-        labels.loc[_stuck(record[name]), name] = "stuck"
-    usual = healthy[modes(record)].median().dropna().sort_values()
-    for low, high in pairwise(usual.index):
-        # Close modes may truly cross as the weather changes.
-        if (healthy[low] > healthy[high]).mean() < 0.05:
-            border = (usual[low] + usual[high]) / 2
-            rose, fell = record[low] > border, record[high] < border
-            # A mode that has only fallen may be damaged, so the other must have taken its place.
-            swapped = rose & fell & (record[low] > record[high])
-            labels.loc[swapped, [low, high]] = "swapped"
-        floor = healthy[high].quantile(0.01)
-        if healthy[low].quantile(0.99) < floor:
-            # The tracker found one mode twice, or filed it under its neighbour's name.
-            twice = np.isclose(record[low], record[high], rtol=1e-4)
-            labels.loc[(twice | record[high].isna()) & (record[low] > floor), low] = "swapped"
-            labels.loc[twice & (record[high] < floor), high] = "swapped"
-    return labels
+    faults = Faults(record, healthy)
+    return _labels(faults.stuck, faults.swapped())
 
 
 def without_faults(healthy: pd.DataFrame) -> pd.DataFrame:
     """Blank every stuck or swapped value of a healthy record, so that none is learned."""
-    suspect = tracking_faults(healthy, healthy) != ""
+    faults = Faults(healthy, healthy)
+    suspect = faults.stuck | faults.swapped()
     return healthy.mask(suspect.reindex(columns=healthy.columns, fill_value=False))
 
 
-def without_stuck_temperature(record: pd.DataFrame, healthy: pd.DataFrame) -> pd.DataFrame:
-    """Blank the temperature from the moment that it is known to be stuck.
-
-    A dead thermometer would raise an alarm as the season warms, or hide one as it cools. No later
-    reading is consulted, so the result does not depend on where one file ends.
-    """
-    if "temperature" not in record:
-        return record
-    runs = _runs(record["temperature"])
-    trusted = runs.groupby(runs).cumcount() + 1 < _shortest_stuck_run(healthy["temperature"])
-    return record.assign(temperature=record["temperature"].dropna()[trusted])
+def _labels(stuck: pd.DataFrame, swapped: pd.DataFrame) -> pd.DataFrame:
+    words = np.array(["", "stuck", "swapped"], dtype=object)[np.where(swapped, 2, stuck)]
+    return pd.DataFrame(words, stuck.index, stuck.columns, dtype=object)
 
 
-def describe(labels: pd.DataFrame) -> pd.Series:
-    """One phrase for each reading, such as ``f1 stuck, f2 swapped, f3 swapped``; "" if none."""
-    faulty = labels[(labels != "").any(axis=1)]
-    phrases = [
-        ", ".join(f"{name} {label}" for name, label in zip(labels, row, strict=True) if label)
-        for row in faulty.to_numpy()
-    ]
-    return pd.Series(phrases, faulty.index, dtype=object).reindex(labels.index, fill_value="")
+def _swapped(record: pd.DataFrame, healthy: pd.DataFrame, bands: pd.DataFrame) -> pd.DataFrame:
+    swapped = {mode: np.zeros(len(record), bool) for mode in modes(record)}
+    for low, high in pairwise(bands.loc[0.5].sort_values().index):
+        lower, higher = record[low].to_numpy(), record[high].to_numpy()
+        if (healthy[low] > healthy[high]).mean() < MOST_CROSSINGS:
+            border = bands.loc[0.5, [low, high]].mean()
+            # A mode that has only fallen may be damaged, so the other must have taken its place.
+            exchanged = (lower > border) & (higher < border)
+            swapped[low] |= exchanged
+            swapped[high] |= exchanged
+        floor = bands.loc[0.01, high]
+        if bands.loc[0.99, low] < floor:
+            # The tracker found one mode twice, or filed it under its neighbour's name.
+            twice = np.isclose(lower, higher, rtol=1e-4)
+            swapped[low] |= (twice | np.isnan(higher)) & (lower > floor)
+            swapped[high] |= twice & (higher < floor)
+    return pd.DataFrame(swapped, record.index)
 
 
-def _stuck(values: pd.Series) -> pd.Index:
-    """Times in a run of equal values that is too long for the column's resolution to explain."""
-    runs = _runs(values)
-    return runs.index[runs.map(runs.value_counts()) >= _shortest_stuck_run(values)]
+def _is_coarse(healthy: pd.DataFrame, name: str) -> bool:
+    """Whether a column is rounded so much that a sound sensor may repeat one value for weeks."""
+    levels = healthy[name].dropna().unique()
+    if not 0 < len(levels) < FEWEST_LEVELS:
+        return False
+    if name == "temperature":
+        return len(levels) > 1 and healthy[name].count() >= 10 * FEWEST_LEVELS
+    steps = pd.Series({mode: _smallest_step(healthy[mode]) for mode in modes(healthy)})
+    step = steps[name]
+    if len(levels) == 1:  # its own decimals must tell, or the other modes' steps
+        step = np.fmax(10.0 ** int(Decimal(f"{levels[0]:g}").as_tuple().exponent), steps.min())
+    return bool(step >= COARSE_STEP * levels.min())
 
 
-def _runs(values: pd.Series) -> pd.Series:
-    return (values.dropna().diff() != 0).cumsum()
+def _smallest_step(values: pd.Series) -> float:
+    return values.drop_duplicates().sort_values().diff().min()
 
 
-def _shortest_stuck_run(values: pd.Series) -> float:
-    if 1 < values.nunique() < FEWEST_LEVELS <= values.count() / 10:
-        return np.inf
-    lengths = _runs(values).value_counts()
-    # Coarse values repeat by chance, and in spells. Most runs are such, so they set the scale.
+def _run_lengths(values: pd.Series) -> NDArray[np.int64]:
+    """The length of each run of equal values. A missing value does not end a run."""
+    known = values.dropna().to_numpy()
+    return np.diff(np.flatnonzero(np.diff(known, prepend=np.nan)), append=len(known))
+
+
+def _shortest_stuck_run(healthy: pd.Series) -> float:
+    lengths = _run_lengths(healthy)
+    # Rounded values repeat by chance, and in spells. Most runs are such, so they set the scale.
     usual = np.quantile(lengths, 0.95, method="lower") if len(lengths) > 1 else 1
     return SHORTEST_STUCK_RUN * float(usual)
+
+
+def _long_runs(values: pd.Series, shortest: float) -> NDArray[np.bool_]:
+    """Shape (2, rows): inside a run of ``shortest`` or more, and at least that far into it."""
+    lengths = _run_lengths(values)
+    flags = np.zeros((2, len(values)), bool)
+    if (lengths >= shortest).any():
+        known = values.notna().to_numpy()
+        place = np.arange(known.sum()) - np.repeat(lengths.cumsum() - lengths, lengths) + 1
+        flags[:, known] = np.repeat(lengths, lengths) >= shortest, place >= shortest
+    return flags
+
+
+def _frozen_rows(
+    record: pd.DataFrame, healthy: pd.DataFrame, *, all_coarse: bool
+) -> NDArray[np.bool_]:
+    """As :func:`_long_runs`, for readings in which no mode changes."""
+    now, before = (
+        rows[modes(record)].ffill().diff().abs().gt(0).any(axis=1).cumsum().astype(float)
+        for rows in (record, healthy)
+    )
+    shortest = _shortest_stuck_run(before)
+    if all_coarse:
+        shortest = SHORTEST_STUCK_RUN * float(_run_lengths(before).max())
+    return _long_runs(now.where(record[modes(record)].notna().any(axis=1)), shortest)

@@ -1,107 +1,157 @@
 """``model.nc``: a logbook as plain numbers and text in a netCDF file. Nothing in it is code."""
 
-import hashlib
 import json
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
-from shmlib.detectors.monitor.monitor import Monitor
-from shmlib.files import atomic
-from shmlib.monitor.logbook import Logbook
+from shmlib import __version__
+from shmlib.detectors.monitor import Monitor
+from shmlib.monitor import events as log
+from shmlib.monitor import model_file
+from shmlib.monitor.logbook import FLAGS, Logbook
+from shmlib.monitor.losses import Losses
+from shmlib.monitor.tracked import Tracked
 
-FORMAT = "shmlib monitor"
-FORMAT_VERSION = 1
-_STATE = "state_"
-_EPOCH, _TICK = pd.Timestamp("1970-01-01").as_unit("us"), pd.Timedelta(milliseconds=1)
+_AXES = {
+    "time": ("time",),
+    "readings": ("column", "time"),  # as pandas holds them, so a long record is not rearranged
+    "latest": ("time",),
+    "flags": ("time",),
+    "monitor_numbers": ("monitor_number",),
+    "pole_time": ("pole",),
+    "poles": ("pole_column", "pole"),
+    "tracker_numbers": ("tracker_number",),
+}
 
 
 def save(logbook: Logbook, path: str | Path) -> None:
-    """Write the fitted monitor, its alarm's state and its readings, whole or not at all."""
+    """Write the fitted monitor, its readings and its log, whole or not at all."""
     record = logbook.record
-    logbook.monitor.advance(logbook.trusted)  # the alarm's window then ends at the last reading
-    dataset = xr.Dataset(
-        {"readings": (("time", "column"), record.to_numpy(dtype=float))},
-        {
-            "time": (
-                "time",
-                (record.index - _EPOCH) / _TICK,
-                {"units": "milliseconds since 1970-01-01"},
-            )
-        },
-    )
-    dataset["latest"] = ("time", record.index.isin(logbook.latest).astype("int8"))
-    text = {}
-    for name, array in logbook.monitor.state().items():
-        if array.dtype.kind == "U":
-            text[name] = array.tolist()
-        else:
-            axes = [f"{name}_{axis}" for axis in range(array.ndim)]
-            dataset[_STATE + name] = (axes, array.astype(float))
-    dataset.attrs = {
-        "format": FORMAT,
-        "format_version": FORMAT_VERSION,
-        "healthy_until": logbook.healthy_until.isoformat(),
-        "columns": " ".join(record.columns),
-        "record": json.dumps(record.attrs),
-        "state_text": json.dumps(text),
+    arrays = {
+        "latest": record.index.isin(logbook.latest).astype("int8"),
+        "flags": np.packbits(logbook.flags, axis=1, bitorder="little")[:, 0],
     }
-    dataset.attrs["sha256"] = _checksum(dataset)
-    with atomic(path) as temporary:
-        dataset.to_netcdf(temporary, engine="scipy")
+    texts: dict[str, Any] = {
+        "columns": list(record.columns),
+        "record": record.attrs,
+        "events": log.as_text(logbook.events),
+        "name": logbook.name,
+        "losses": asdict(logbook.losses),
+    }
+    arrays["time"], arrays["readings"] = _as_arrays(record)
+    texts["monitor"], arrays["monitor_numbers"] = _packed(logbook.advanced[0].state())
+    if logbook.tracked:
+        poles = logbook.tracked.poles.select_dtypes("number")
+        imaginary = poles.select_dtypes("complex").apply(np.imag)
+        parts = pd.concat([poles.apply(np.real), imaginary], axis="columns")
+        arrays["pole_time"], arrays["poles"] = _as_arrays(parts)
+        texts["pole_columns"] = {"real": list(poles), "imaginary": list(imaginary)}
+        texts["tracker"], arrays["tracker_numbers"] = _packed(logbook.tracked.tracker.state())
+    attributes = {
+        "written_by": f"shmlib {__version__}",
+        "healthy_until": logbook.healthy_until.isoformat(),
+        **{name: json.dumps(value) for name, value in texts.items()},
+    }
+    model_file.write(model_file.Contents(attributes, arrays), _AXES, path)
 
 
 def load(path: str | Path) -> Logbook:
-    """Read a model file.
+    """Read a model file. One of format 1 is fitted again from its readings, and remarks on it.
 
     Raises:
         FileNotFoundError: There is no such file.
         ValueError: It is damaged, from a newer shmlib, or not a model file.
     """
-    if not Path(path).is_file():
-        raise FileNotFoundError(f"{path} is not a file: give the model.nc of an earlier run")
-    unusable = ValueError(
-        f"{path} is damaged, or is not a model file: restore it, or fit again with --healthy-until"
+    attributes, arrays = contents = model_file.read(path)
+    until = pd.Timestamp(attributes["healthy_until"])
+    if attributes["format_version"] == 1:
+        return _from_format_1(contents, until)
+
+    def stored(name: str) -> Any:
+        return json.loads(attributes[name])
+
+    record = _as_frame(arrays["time"], arrays["readings"], stored("columns"))
+    record.attrs = stored("record")
+    tracked = None
+    if "poles" in arrays:
+        from shmlib.tracking import ModeTracker
+
+        names = stored("pole_columns")
+        real, imaginary = np.split(arrays["poles"], [len(names["real"])])
+        poles = _as_frame(arrays["pole_time"], real, names["real"])
+        for name, values in zip(names["imaginary"], imaginary, strict=True):
+            poles[name] = poles[name] + 1j * values
+        poles.attrs = stored("record")
+        state = _unpacked(stored("tracker"), arrays["tracker_numbers"])
+        tracked = Tracked(ModeTracker.from_state(state), poles)
+    flags = {name: arrays["flags"] >> bit & 1 == 1 for bit, name in enumerate(FLAGS)}
+    return Logbook(
+        monitor=Monitor.from_state(_unpacked(stored("monitor"), arrays["monitor_numbers"])),
+        record=record,
+        healthy_until=until,
+        latest=record.index[arrays["latest"] == 1],
+        events=log.as_log(stored("events")),
+        name=stored("name"),
+        losses=Losses(**stored("losses")),
+        tracked=tracked,
+        past=pd.DataFrame(flags, record.index),
     )
-    try:
-        dataset = xr.load_dataset(Path(path), engine="netcdf4", decode_times=False)
-        version = int(dataset.attrs["format_version"])
-        ours = dataset.attrs["format"] == FORMAT
-        intact = version == FORMAT_VERSION and dataset.attrs["sha256"] == _checksum(dataset)
-    except Exception as error:  # a corrupt file can fail in any way inside the netCDF library
-        raise unusable from error
-    if ours and version > FORMAT_VERSION:
-        raise ValueError(
-            f"{path} has the newer format version {version}, and this shmlib reads "
-            f"{FORMAT_VERSION}: upgrade shmlib, or fit again with --healthy-until"
-        )
-    if not (ours and intact):
-        raise unusable
 
-    state = {name: np.array(text) for name, text in json.loads(dataset.attrs["state_text"]).items()}
-    for name in map(str, dataset):
-        if name.startswith(_STATE):
-            state[name.removeprefix(_STATE)] = dataset[name].to_numpy()
-    time = pd.to_datetime(dataset["time"].to_numpy().round().astype("int64"), unit="ms")
-    record = pd.DataFrame(
-        dataset["readings"].to_numpy(),
-        index=time.as_unit("us").rename("time"),
-        columns=dataset.attrs["columns"].split(),
+
+def _from_format_1(contents: model_file.Contents, until: pd.Timestamp) -> Logbook:
+    """Its monitor was of another design, but it holds every reading."""
+    attributes, arrays = contents
+    microseconds = 1000 * arrays["time"].round().astype("int64")
+    record = _as_frame(microseconds, arrays["readings"].T, attributes["columns"].split())
+    record.attrs = json.loads(attributes["record"])
+    record.attrs["options"] = {"timezone": record.attrs.get("timezone", "")}
+    stated = until.tz_localize("UTC") if record.attrs.get("clock") == "UTC" else until
+    logbook = Logbook.begin(record, stated.isoformat())
+    latest = logbook.latest.intersection(record.index[arrays["latest"] == 1])
+    remarks = (
+        "The model file had format 1, so the monitor was fitted again from the readings in it. "
+        "Past alarms may differ. This happens once.",
+        *logbook.record.attrs["notes"][len(record.attrs.get("notes", [])) :],
     )
-    record.attrs = json.loads(dataset.attrs["record"])
-    until = pd.Timestamp(dataset.attrs["healthy_until"])
-    latest = record.index[dataset["latest"].to_numpy() == 1]
-    return Logbook(Monitor.from_state(state), record, until, latest)
+    return replace(
+        logbook, latest=latest if len(latest) else logbook.latest, news=None, remarks=remarks
+    )
 
 
-def _checksum(dataset: xr.Dataset) -> str:
-    digest = hashlib.sha256()
-    for name in sorted(set(dataset.attrs) - {"sha256"}):
-        digest.update(f"{name}={dataset.attrs[name]}".encode())
-    for name in sorted(map(str, dataset.variables)):
-        values = dataset[name].to_numpy().astype("<f8")
-        digest.update(f"{name}{values.shape}".encode())
-        digest.update(np.where(np.isnan(values), np.nan, values).astype("<f8").tobytes())
-    return digest.hexdigest()
+def _as_arrays(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    microseconds = pd.DatetimeIndex(frame.index).as_unit("us").asi8
+    return microseconds, np.ascontiguousarray(frame.to_numpy(dtype=float).T)
+
+
+def _as_frame(microseconds: np.ndarray, columns: np.ndarray, names: list[str]) -> pd.DataFrame:
+    index = pd.DatetimeIndex(microseconds.astype("datetime64[us]"), name="time")
+    return pd.DataFrame(columns.T, index, names, dtype=float, copy=False)
+
+
+def _packed(state: Mapping[str, np.ndarray]) -> tuple[dict[str, Any], np.ndarray]:
+    """A table of contents, which holds the arrays of text itself, and the numbers end to end."""
+    table = {
+        name: {"dtype": array.dtype.name, "shape": array.shape}
+        if array.dtype.kind != "U"
+        else {"text": array.tolist()}
+        for name, array in state.items()
+    }
+    numbers = [array.ravel() for array in state.values() if array.dtype.kind != "U"]
+    return table, np.concatenate(numbers, dtype=float)
+
+
+def _unpacked(table: Mapping[str, Any], numbers: np.ndarray) -> dict[str, np.ndarray]:
+    state = {}
+    for name, entry in table.items():
+        if "text" in entry:
+            state[name] = np.array(entry["text"], dtype=str)
+        else:
+            own, numbers = np.split(numbers, [math.prod(entry["shape"])])
+            state[name] = own.astype(entry["dtype"]).reshape(entry["shape"])
+    return state

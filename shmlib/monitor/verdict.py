@@ -1,200 +1,249 @@
 """What a logbook's scores mean, in plain words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from shmlib.detectors.alarms import alarm_episodes
+from shmlib import __version__
+from shmlib.monitor import clock
+from shmlib.monitor import events as log
+from shmlib.monitor.blindness import blindness
+from shmlib.monitor.cautions import cautions
 from shmlib.monitor.logbook import Logbook
-from shmlib.records.wording import counted
+from shmlib.monitor.timeline import Timeline
 
-_SMALL_DROP = 2.0  # percent: about what a mode of the healthy Z24 bridge lost in its last summer
-_WINDOWS_AVERAGED = 5  # a shift is measured over at most this many of the alarm's windows
+SMALLEST_NAMED = 0.05  # percent: a smaller shift would be written as 0.0%
+LEAST_SHARE_NAMED = 0.2  # of the largest shift
+MOST_NAMED = 4  # modes in one sentence
+# An owner acknowledges an alarm on reading the report, which may be weeks after its last reading.
+ACKNOWLEDGED_WITHIN = pd.Timedelta(days=31)
+ACTIONS = {
+    "alarm": "Have an engineer inspect the structure. An alarm is not a safety assessment: it "
+    "says that something has changed, not what or where.",
+    "acknowledged": "Follow the plan agreed for this alarm. A further drop will raise a new one.",
+    "watch": "No inspection is called for yet. Ask whether works or a new sensor explain the "
+    "change, and check the next report to see whether it lasts or grows.",
+    "blind": "Restore the measurements. Until then, do not rely on the monitor.",
+    "untested": "Keep collecting readings.",
+    "quiet": "Nothing beyond the usual inspections. This is not a safety assessment: some damage "
+    "barely changes a frequency.",
+}
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """The state of the structure at the end of the latest file.
+    """The state of the structure at its last reading.
 
     Attributes:
-        state: ``"alarm"``, ``"ended"`` (there was one in this file), ``"quiet"`` or ``"untested"``.
+        state: ``"alarm"``, else ``"blind"``, ``"watch"``, ``"untested"`` or ``"quiet"``.
+        since: When that state began.
         headline: One sentence.
-        details: Sentences on which modes moved, and on what weakens the verdict.
-        shifts: For each mode, in percent, its median residual (``shift``) in the latest alarm,
-            or else the latest readings, and the size that 99% of healthy spells keep within
-            (``usual``).
+        finding: What has moved and by how much, or why the monitor cannot tell.
+        action: What to do.
+        missed: What could have been missed.
+        cautions: Whatever else weakens the verdict.
+        shift: Each mode's present lasting shift, in percent. NaN if it has not been seen lately.
+        smallest_drop: The drop in all modes, in percent, that would now raise the alarm. NaN if
+            none would.
+        acknowledged: Whether an acknowledged alarm still stands. It counts as watch.
+        alarmed: Whether the alarm is on, or was in a new reading that the log has not answered.
+        timeline: The history that led here.
     """
 
     state: str
+    since: pd.Timestamp
     headline: str
-    details: list[str]
-    shifts: pd.DataFrame
+    finding: str
+    action: str
+    missed: str
+    cautions: list[str]
+    shift: pd.Series
+    smallest_drop: float
+    acknowledged: bool
+    alarmed: bool
+    timeline: Timeline
+
+    @property
+    def details(self) -> list[str]:
+        """Every sentence below the headline."""
+        return [self.finding, self.action, self.missed, *self.cautions]
+
+    @property
+    def shifts(self) -> pd.DataFrame:
+        """Each mode's ``shift``, and the ``usual`` size that it kept within for 99% of training."""
+        scores = self.timeline.logbook.scores
+        healthy = scores.loc[scores["training"], [f"shift_{mode}" for mode in self.shift.index]]
+        return self.shift.to_frame("shift").assign(usual=healthy.abs().quantile(0.99).to_numpy())
+
+    def summary(self) -> dict[str, Any]:
+        """The contents of ``verdict.json``."""
+        logbook = self.timeline.logbook
+        zone = "+00:00" if logbook.record.attrs.get("clock") == "UTC" else ""
+
+        def number(value: float) -> float | None:
+            return round(float(value), 6) if np.isfinite(value) else None
+
+        return {
+            "state": self.state,
+            "since": self.since.isoformat() + zone,
+            "last_reading": self.timeline.last.isoformat() + zone,
+            "acknowledged": self.acknowledged,
+            "shifts": {mode: number(shift) for mode, shift in self.shift.items()},
+            "smallest_drop": number(self.smallest_drop),
+            "headline": self.headline,
+            "details": self.details,
+            "name": logbook.name,
+            "origin": logbook.record.attrs.get("origin"),
+            "events": log.as_text(logbook.events),
+            "issued": clock.now().isoformat(timespec="seconds") + "+00:00",
+            "version": __version__,
+        }
 
 
-def verdict(logbook: Logbook) -> Verdict:
-    """Judge the latest file's readings, in the light of all that came before them."""
-    first, last = logbook.latest[[0, -1]]
-    scores = logbook.scores.loc[:last]
-    judged = scores[scores["scored"] & ~scores["training"]]
-    recent = judged.loc[first:]
-    every_spell = alarm_spells(logbook)
-    spells = every_spell[every_spell["end"] >= first]
-    zone = " UTC" if logbook.record.attrs.get("clock") == "UTC" else ""
+def verdict(logbook: Logbook, *, now: pd.Timestamp | None = None) -> Verdict:
+    """Judge the structure as of its last reading.
+
+    Args:
+        logbook: Its history.
+        now: The present in UTC, for a scheduled run that has brought nothing new. The monitor is
+            then blind if the last reading is long past.
+    """
+    timeline = Timeline(logbook)
+    blind = blindness(timeline, now)
+    present = logbook.scores_at(timeline.seen[-1:]).iloc[0]
+    shift, smallest_drop = _shift(timeline, present), float(present["smallest_drop"])
+    standing, since = _standing(timeline)
+    has_judged = timeline.seen[-1] >= logbook.healthy_until
+    if blind or not has_judged or not np.isfinite(smallest_drop):
+        smallest_drop = np.nan
+
+    state, finding = standing, _moved(logbook, shift, standing)
+    reasons = [each.reason for each in blind]
+    if standing == "alarm":
+        reasons = [f"The monitor is also blind. {reason}" for reason in reasons]
+    elif blind:
+        if standing != "quiet":
+            reasons.append(f"When last seen, the structure was at watch. {finding}")
+        state, since, finding = "blind", min(each.since for each in blind), reasons.pop(0)
+    elif standing == "quiet" and np.isnan(smallest_drop):
+        state, finding = "untested", "Every reading so far was used to learn the healthy structure."
+        if has_judged:
+            finding = "The monitor does not yet have enough readings to show a drop."
 
     def when(time: pd.Timestamp) -> str:
-        return f"{time:%Y-%m-%d %H:%M}{zone}"
+        return clock.written(time, logbook.record)
 
-    focus = judged.tail(logbook.monitor.window_)
-    if recent.empty:
-        state = "untested"
-        headline = "No verdict yet: the file has no frequencies after the healthy period."
-    elif spells.empty:
-        state = "quiet"
-        headline = (
-            f"No alarm in {counted(len(recent), 'reading')} "
-            f"from {when(recent.index[0])} to {when(recent.index[-1])}."
+    start, last = when(since), when(timeline.last)
+    headlines = {
+        "alarm": f"ALARM since {start}, still on at the last reading, {last}.",
+        "acknowledged": f"WATCH: the alarm of {start} is acknowledged, and still stands at the "
+        f"last reading, {last}.",
+        "watch": f"WATCH since {start}: a lasting change, but no alarm, at {last}.",
+        "blind": f"BLIND since {start}: the monitor cannot tell whether the structure has changed.",
+        "untested": f"No verdict yet, at the last reading, {last}.",
+        "quiet": f"No alarm: quiet from {start} to the last reading, {last}.",
+    }
+    unanswered = _unanswered_alarms(logbook)
+    if len(unanswered) and standing != "alarm":
+        reasons.append(
+            f"The alarm was on in the new readings, from {when(unanswered[0])} to "
+            f"{when(unanswered[-1])}. Find out why."
         )
-    else:
-        start, end = spells.iloc[-1][["start", "end"]]
-        focus = judged.loc[start:end].tail(_WINDOWS_AVERAGED * logbook.monitor.window_)
-        if recent["alarm"].iloc[-1]:
-            state = "alarm"
-            headline = f"ALARM since {when(start)}, still on at the last reading, {when(end)}."
-        else:
-            state = "ended"
-            headline = f"ALARM from {when(start)} to {when(end)}, off at the last reading."
-
-    shifts = _shifts(logbook, focus)
-    details = []
-    doubtful_end = (
-        state in ("ended", "quiet")
-        and len(every_spell) > 0
-        and _ended_blind(logbook, judged, *every_spell.iloc[-1])
+    return Verdict(
+        state="watch" if state == "acknowledged" else state,
+        since=since,
+        headline=headlines[state],
+        finding=finding,
+        action=ACTIONS[state],
+        missed=_missed(smallest_drop, standing),
+        cautions=reasons + cautions(timeline, shift, standing, stale=now is None),
+        shift=shift,
+        smallest_drop=smallest_drop,
+        acknowledged=standing == "acknowledged",
+        alarmed=standing == "alarm" or len(unanswered) > 0,
+        timeline=timeline,
     )
-    if doubtful_end:
-        details.append(
-            f"The alarm ended on {when(every_spell['end'].iloc[-1])}, as the weather readings "
-            "failed or left the range seen before. Do not take that for a recovery."
-        )
-    if state in ("alarm", "ended"):
-        details.append(_moved(shifts, _has_temperature(logbook, focus.index)))
-        if (share := (focus["fault"] != "").mean()) > 0.2:
-            details.append(
-                f"This may be a tracking fault and not damage: {share:.0%} of the alarm's latest "
-                "readings have a stuck or swapped value. Check the measurements first."
-            )
-        if not doubtful_end and (state == "ended" or shifts["shift"].min() > -_SMALL_DROP):
-            details.append(
-                "Healthy structures also drift, so a small or passing drop may not be damage. "
-                "Watch whether it lasts or grows."
-            )
-        if len(spells) > 1:
-            earlier = counted(len(spells) - 1, "earlier alarm")
-            details.append(f"The file has {earlier}, the first on {when(spells['start'].iloc[0])}.")
-        details.append("An alarm calls for an inspection. It is not a safety assessment.")
-    elif state == "quiet":
-        details.append("This is not a safety assessment: some damage barely changes a frequency.")
-    return Verdict(state, headline, details + _cautions(logbook, recent), shifts)
 
 
-def alarm_spells(logbook: Logbook) -> pd.DataFrame:
-    """The ``start`` and ``end`` of each alarm from the healthy period to the latest file.
-
-    An alarm that comes back within one window of readings counts as the same alarm.
-    """
-    scores = logbook.scores.loc[: logbook.latest[-1]]
-    alarm = scores.loc[scores["scored"] & ~scores["training"], "alarm"]
-    episodes = alarm_episodes(alarm)
-    starts, ends = (alarm.index.get_indexer(episodes[edge]) for edge in ("start", "end"))
-    fresh = starts - pd.Series(ends).shift() > logbook.monitor.window_
-    return episodes.groupby(fresh.cumsum()).agg({"start": "first", "end": "last"})
-
-
-def fault_summary(scores: pd.DataFrame) -> pd.DataFrame:
-    """Each kind of suspected fault, with its number of readings and the first and last of them."""
-    faults = scores.loc[scores["fault"] != "", "fault"].rename_axis("time").reset_index()
-    times = faults.groupby("fault", sort=False)["time"]
-    return times.agg(readings="size", first="min", last="max")
-
-
-def _shifts(logbook: Logbook, focus: pd.DataFrame) -> pd.DataFrame:
-    columns = [f"residual_{mode}" for mode in logbook.monitor.modes_]
-    healthy = logbook.scores.loc[logbook.scores["training"], columns]
-    span = min(max(len(focus), 1), len(healthy) // 4)
-    usual = healthy.rolling(span, min_periods=(span + 1) // 2).median().abs().quantile(0.99)
-    shifts = pd.DataFrame({"shift": focus[columns].median(), "usual": usual})
-    return shifts.set_axis(pd.Index(logbook.monitor.modes_, name="mode"))
-
-
-def _has_temperature(logbook: Logbook, times: pd.Index) -> bool:
-    used = "temperature" in logbook.monitor.covariates_
-    return used and logbook.trusted.loc[times, "temperature"].notna().mean() > 0.5
-
-
-def _ended_blind(
-    logbook: Logbook, judged: pd.DataFrame, start: pd.Timestamp, end: pd.Timestamp
-) -> bool:
-    """Whether the weather has been lost or unfamiliar since an alarm ended, and not before."""
-    weather = logbook.trusted.loc[judged.index, logbook.monitor.covariates_]
-    blind = weather.isna().any(axis=1) | judged["unseen"]
-    return bool(blind.loc[end:].mean() - blind.loc[start:end].mean() > 0.5)
-
-
-def _moved(shifts: pd.DataFrame, has_temperature: bool) -> str:
-    shift = shifts["shift"].dropna().sort_values()
-    # With no thermometer a shared drop is put down to weather, and the least affected mode "rises".
-    moved = shift[(shift.abs() if has_temperature else -shift) > shifts["usual"][shift.index]]
-    changes = [
-        f"{mode} is {abs(percent):.1f}% {'lower' if percent < 0 else 'higher'}"
-        for mode, percent in (moved if len(moved) else shift.head(1)).items()
+def shifts_in_words(
+    percents: pd.Series,
+    form: str = "{0} is {2:.1f}% {1}",
+    words: Sequence[str] = ("lower", "higher"),
+) -> str:
+    """Such as ``f2 is 3.0% lower and f1 is 1.0% lower``, for the first few modes."""
+    phrases = [
+        form.format(mode, words[int(percent > 0)], abs(percent))
+        for mode, percent in percents.head(MOST_NAMED).items()
     ]
-    if has_temperature:
-        return f"Compared with the healthy structure in the same weather, {', '.join(changes)}."
-    return f"Judged without temperature, {', '.join(changes)}. The true drops may be larger."
+    if others := len(percents[MOST_NAMED:]):
+        phrases.append(f"{others} more moved")
+    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
 
 
-def _cautions(logbook: Logbook, recent: pd.DataFrame) -> list[str]:
-    monitor, scores = logbook.monitor, logbook.scores.loc[logbook.latest]
-    readings = logbook.trusted.loc[recent.index if len(recent) else logbook.latest]
-    cautions = [
-        f"Possible tracking fault: {fault} in {counted(count, 'reading')}, "
-        + (
-            f"on {start.date()}."
-            if start.date() == end.date()
-            else f"{start.date()} to {end.date()}."
-        )
-        for fault, count, start, end in fault_summary(scores).head(5).itertuples()
-    ]
-    for name, values in readings[monitor.modes_ + monitor.covariates_].items():
-        cost = "Damage that affects only this mode would be missed"
-        if name not in monitor.modes_:
-            cost = "The monitor is less sensitive without it; --weather can supply it"
-        if (share := values.isna().mean()) > 0.5:
-            cautions.append(f"{name} is missing from {share:.0%} of the readings. {cost}.")
-        elif values.tail(monitor.window_).isna().all():  # a long file would dilute a recent loss
-            cautions.append(f"{name} has been missing since {values.last_valid_index()}. {cost}.")
-    if "temperature" not in monitor.covariates_:
-        cautions.append(
-            "The model has no temperature, so a drop shared by all modes can pass for warm weather."
-        )
-    if (share := recent["unseen"].mean()) > 0.05:
-        cautions.append(
-            f"{share:.0%} of the readings were taken in conditions that the healthy period did "
-            "not cover, where the monitor is less certain."
-        )
-    if len(recent) and recent["stiffening"].iloc[-1]:
-        cautions.append(
-            "The frequencies are now higher than expected: frost, a stuck bearing, or a "
-            "thermometer that reads high?"
-        )
-    if (share := scores.loc[scores["training"], "alarm"].mean()) > 0.02:
-        cautions.append(
-            f"The alarm is on for {share:.0%} of the healthy period itself: check --healthy-until."
-        )
-    if unscored := int((~scores["scored"]).sum()):
-        cautions.append(f"{counted(unscored, 'reading')} had no frequency and could not be scored.")
-    if len(recent) and len(scores.loc[recent.index[-1] :]) > monitor.window_:
-        cautions.insert(0, f"There is no frequency after {recent.index[-1]}: check the sensors.")
-    if logbook.latest[-1] < (end := logbook.record.index[-1]):
-        cautions.append(f"This is not the newest file: the model has readings up to {end}.")
-    return cautions
+def _standing(timeline: Timeline) -> tuple[str, pd.Timestamp]:
+    """What the monitor says at the last reading, whether or not it can see, and since when."""
+    state, since = timeline.spells.iloc[-1][["state", "start"]]
+    if state == "alarm":
+        events, last = timeline.logbook.events, timeline.last
+        latest = min(last + ACKNOWLEDGED_WITHIN, clock.now() + clock.ZONE_SLACK)
+        dates = events.loc[events["event"] == "acknowledged", "start"]
+        if dates.between(last, latest).any():
+            state = "acknowledged"
+        elif not (dates >= timeline.episodes("alarm")["start"].iloc[-1]).any():
+            since = timeline.episodes("alarm")["start"].iloc[-1]
+    if state == "acknowledged":
+        since = timeline.episodes("alarm", "acknowledged")["start"].iloc[-1]
+    if state in ("training", "quiet"):
+        ended = timeline.outages["end"]
+        return "quiet", max([since, *ended[ended < timeline.last]])
+    return state, since
+
+
+def _unanswered_alarms(logbook: Logbook) -> pd.Index:
+    """The new readings in alarm, less those before the owner's latest answer in the log."""
+    if logbook.news is None:
+        return logbook.latest[:0]
+    scores = logbook.flags.loc[logbook.news]
+    times = scores.index[scores["alarm"] & ~scores["training"]]
+    answers = logbook.events[logbook.events["event"].isin(["acknowledged", "changed"])]
+    dates = answers.loc[answers["start"] <= clock.now() + clock.ZONE_SLACK, "start"]
+    dates = dates[dates <= logbook.record.index[-1] + ACKNOWLEDGED_WITHIN]
+    times = times[~(times <= dates.max()) & (times >= logbook.healthy_until)]
+    return times[~log.left_out(times, logbook.events)]
+
+
+def _shift(timeline: Timeline, present: pd.Series) -> pd.Series:
+    names = pd.Index(timeline.logbook.monitor.modes_, name="mode")
+    is_seen = timeline.usable.loc[timeline.last - timeline.patience :, names].any()
+    return present["shift_" + names].astype(float).set_axis(names).where(is_seen)
+
+
+def _moved(logbook: Logbook, shift: pd.Series, standing: str) -> str:
+    if standing == "quiet":
+        return "No frequency shows a lasting change."
+    shift = shift[shift.abs() >= SMALLEST_NAMED]
+    is_alarm = standing != "watch"
+    if shift.empty or (is_alarm and shift.min() > 0):
+        return "The latest readings do not show the change, but are too few to show a recovery."
+    telling = -shift if is_alarm else shift.abs()
+    order = telling.sort_values(ascending=False)
+    moved = shift[order.index[order.abs() >= LEAST_SHARE_NAMED * order.max()]]
+    events = logbook.events
+    has_changed = (events.loc[events["event"] == "changed", "start"] < logbook.latest[-1]).any()
+    reference = (
+        "the structure just after its latest works" if has_changed else "the healthy structure"
+    )
+    weather = " in the same weather" if "temperature" in logbook.monitor.covariates_ else ""
+    return f"Compared with {reference}{weather}, {shifts_in_words(moved)}."
+
+
+def _missed(smallest_drop: float, standing: str) -> str:
+    if np.isnan(smallest_drop):
+        return "A new drop of any size could have been missed."
+    size = f"{smallest_drop:.1f}%"
+    if standing == "alarm":
+        return f"Any drop of less than {size} in all frequencies would not have raised the alarm."
+    return f"A drop of less than {size} in all frequencies could have passed without an alarm."

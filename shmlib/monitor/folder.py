@@ -1,0 +1,120 @@
+"""A structure's folder of results: one run at a time, all files or none, and nothing lost."""
+
+import json
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+import pandas as pd
+from filelock import FileLock, Timeout
+
+from shmlib import files
+from shmlib.monitor import merging, storage
+from shmlib.monitor.logbook import Logbook
+from shmlib.monitor.verdict import Verdict
+
+# The model comes last: if a run dies before that is in place, the next one repeats its work.
+OUTPUTS = VERDICT, SCORES, REPORT, MODEL = "verdict.json", "scores.csv", "report.html", "model.nc"
+REPLACED = "replaced.csv"
+LOCK = ".lock"
+LONGEST_WAIT_SECONDS = 600
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Wait until no other run is using the folder, and keep others out."""
+    try:
+        lock = FileLock(folder / LOCK, timeout=LONGEST_WAIT_SECONDS, is_singleton=True).acquire()
+    except Timeout:
+        raise TimeoutError(f"another run is still using {folder}: try again later") from None
+    with lock:
+        yield
+
+
+def write(
+    found: Verdict,
+    folder: Path,
+    *,
+    report: Callable[[Verdict, Path], None] | None = None,
+    continued: Logbook | None = None,
+) -> Path | None:
+    """Make every output first and only then move them in, so that a failure changes nothing.
+
+    Args:
+        found: The verdict, with the logbook that it was drawn from.
+        folder: Where to write.
+        report: Writes the report, if one is wanted.
+        continued: The logbook that this run took from the folder's own model, if it did.
+
+    Returns:
+        Where the earlier results were copied, if the new ones do not contain them.
+    """
+    logbook = found.timeline.logbook
+    with locked(folder):
+        for stale in folder.glob(f"{files.STAGING_PREFIX}*"):  # left by a run that was killed
+            shutil.rmtree(stale, ignore_errors=True)
+        with files.staging(folder) as stage:
+            summary = json.dumps(found.summary(), indent=2, allow_nan=False)
+            (stage / VERDICT).write_text(summary + "\n", encoding="ascii")
+            # Only our own names and numbers go in, so nothing in it can be a spreadsheet formula.
+            _write_table(logbook.scores_at(logbook.latest).round(6), logbook, stage / SCORES)
+            storage.save(logbook, stage / MODEL)
+            if report:
+                report(found, stage / REPORT)
+            kept = _keep_earlier_results(folder, logbook, continued, has_report=bool(report))
+            for name in OUTPUTS:
+                if (stage / name).exists():
+                    (stage / name).replace(folder / name)
+                else:
+                    (folder / name).unlink(missing_ok=True)
+    return kept
+
+
+def _write_table(table: pd.DataFrame, logbook: Logbook, path: Path) -> None:
+    if logbook.record.attrs.get("clock") == "UTC":
+        table = table.tz_localize("UTC")
+    table.to_csv(path, lineterminator="\n")
+
+
+def _keep_earlier_results(
+    folder: Path, new: Logbook, continued: Logbook | None, *, has_report: bool
+) -> Path | None:
+    """Copy aside what is about to be lost. A model that only grows is never copied."""
+    present = [name for name in OUTPUTS if (folder / name).exists()]
+    if not present:
+        return None
+    try:
+        old = continued or storage.load(folder / MODEL)
+    except (ValueError, OSError):
+        return _copy(folder, present)
+    touched = old.record.loc[old.record.index.intersection(new.latest)] if continued else old.record
+    replaced = touched[merging.differs(touched, new.record)]
+    is_other_model = old.healthy_until != new.healthy_until or (not continued and len(replaced))
+    if is_other_model or old.remarks:  # a model remarks on loading only if its format is an old one
+        return _copy(folder, present)
+    is_superseded = (
+        old.latest.isin(new.latest).all()
+        and old.events.equals(new.events)
+        and (has_report or REPORT not in present)
+    )
+    if is_superseded and replaced.empty:
+        return None
+    kept = _copy(folder, [] if is_superseded else [name for name in present if name != MODEL])
+    if len(replaced):
+        headings = replaced.columns.str.replace(r"^(?=[=+\-@])", "'", regex=True)  # stay text
+        _write_table(replaced.set_axis(headings, axis="columns"), old, kept / REPLACED)
+    return kept
+
+
+def _copy(folder: Path, names: list[str]) -> Path:
+    written = max(path.stat().st_mtime for name in OUTPUTS if (path := folder / name).exists())
+    stamp = datetime.fromtimestamp(written).strftime("%Y-%m-%d_%H%M%S")
+    places = (folder / "earlier" / (f"{stamp}_{n}" if n else stamp) for n in count())
+    place = next(place for place in places if not place.exists())
+    place.mkdir(parents=True)
+    for name in names:
+        shutil.copy2(folder / name, place)
+    return place
