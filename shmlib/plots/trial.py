@@ -92,14 +92,11 @@ def drop_grids(grids: Mapping[str, pd.DataFrame]) -> Figure:
     for ax, (title, grid) in zip(axes.flat, grids.items(), strict=True):
         ax.imshow(grid, cmap="Blues", norm=shade, aspect="auto")
         for (row, column), drop in np.ndenumerate(grid.to_numpy()):
-            text = (
-                "–" if np.isnan(drop) else "none" if np.isclose(drop, NOT_FOUND) else f"{drop:#.2g}".rstrip(".")
-            )
             style = {
                 "color": "white" if shade(drop) > DARK else "black",
                 "weight": "bold" if np.isclose(drop, grid.iloc[:, column].min()) else "normal",
             }
-            ax.text(column, row, text, style, ha="center", va="center", size=10)
+            ax.text(column, row, _written(drop), style, ha="center", va="center", size=10)
         headings = [fill(str(name), 9, break_long_words=False) for name in grid.columns]
         ax.set_xticks(range(grid.shape[1]), headings, parse_math=False)
         ax.set_yticks(range(len(grid)), grid.index, parse_math=False)
@@ -108,3 +105,9 @@ def drop_grids(grids: Mapping[str, pd.DataFrame]) -> Figure:
         ax.tick_params(length=0)
         ax.spines[:].set_visible(False)
     return figure
+
+
+def _written(drop: float) -> str:
+    if np.isnan(drop):
+        return "–"
+    return "none" if np.isclose(drop, NOT_FOUND) else f"{drop:#.2g}".rstrip(".")
