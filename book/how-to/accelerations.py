@@ -2,7 +2,9 @@
 
 import logging
 import sys
+from contextlib import redirect_stderr
 from datetime import datetime
+from io import StringIO
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +43,8 @@ if __name__ == "__main__":
     for file in sorted(Path(folder).glob("*.csv")):
         time = datetime.strptime(file.name, FILE_NAME)
         try:
-            poles[time] = identify(file)
+            with redirect_stderr(StringIO()):  # three progress bars for each file
+                poles[time] = identify(file)
         except ValueError as error:  # as from dead sensors
             print(f"No poles in {file.name}: {error}")
             poles[time] = pd.DataFrame({"frequency": [np.nan]})
