@@ -57,18 +57,17 @@ class TimedTable:
 
     def by_time(self, values: dict[str, pd.Series]) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The lowest and the highest value of each column at each time."""
-        index = pd.DatetimeIndex(self.time.drop_duplicates().sort_values())
-        codes = pd.Series(index.get_indexer(self.time), self.time.index)
+        if self.time.is_unique:
+            only = pd.DataFrame(values, self.time.index).set_index(self.time).sort_index()
+            return only, only
+        codes, index = pd.factorize(self.time, sort=True)
+        places = pd.Series(codes, self.time.index)
         lowest, highest = {}, {}
         for name, column in values.items():
-            places = codes if len(column) == len(codes) else codes[column.index]
-            if len(index) == len(codes) == len(column):
-                lowest[name] = highest[name] = column.to_numpy()[places.to_numpy().argsort()]
-            else:
-                groups = column.groupby(places.to_numpy())
-                lowest[name] = groups.min().reindex(range(len(index))).to_numpy()
-                highest[name] = groups.max().reindex(range(len(index))).to_numpy()
-        return pd.DataFrame(lowest, index), pd.DataFrame(highest, index)
+            groups = column.groupby(places[column.index].to_numpy())
+            lowest[name], highest[name] = groups.min(), groups.max()
+        low, high = (pd.DataFrame(found, range(len(index))) for found in (lowest, highest))
+        return low.set_axis(index.rename("time")), high.set_axis(index.rename("time"))
 
     def clash(self, disputed: pd.Series) -> str:
         """Point to the first of the times at which rows disagree."""

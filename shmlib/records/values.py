@@ -48,7 +48,8 @@ def without(
 
 
 def are_whole(values: pd.Series) -> bool:
-    return bool((values.dropna() == values.dropna().round()).all())
+    numbers = values.to_numpy()
+    return not (numbers > np.floor(numbers)).any()
 
 
 def _from_text(text: pd.Series, notes: list[str]) -> pd.Series:
