@@ -89,6 +89,8 @@ def test_an_empty_log(read, text):
         (HEADINGS + "ignore,03/04/2025,05/04/2025,", "--date-order"),
         (HEADINGS + "ignore,13/04/2025,04/15/2025,", "different formats"),
         (HEADINGS + "ignore,2025-01-01 10:00Z,2025-01-02,", "--timezone"),
+        (HEADINGS + "ignore,2025-01-01,#####,", "'#####' in row 2"),
+        (HEADINGS + 'changed,2025-01-01,,"a\nignore,2025-02-01,,5" bolt', "close its quotes"),
         ("event,start,bis\nignore,2025-01-01,2025-01-02", "'bis' holds dates"),
         ("ignore,2025-01-01,2025-01-02,works", "headings event,start,end,note"),
     ],

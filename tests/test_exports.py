@@ -116,6 +116,7 @@ def test_a_day_is_the_local_one():
 
 def test_daily_frequencies_get_the_mean_of_the_day(read):
     assert_same(read(MODES.resample("D").mean(), TRUTH), BOTH.resample("D").mean())
+    assert_same(read(MODES[::24].to_csv(date_format="%Y-%m-%d %H:%M"), TRUTH), BOTH[::24])
 
 
 @pytest.mark.parametrize(
@@ -178,6 +179,25 @@ def test_an_hour_column_with_an_unknown_heading(read):
     with pytest.raises(ValueError, match="--time DATE,HOUR"):
         read(MODES, weather)
     assert_same(read(MODES, weather, time="dag,uur"), BOTH)
+
+
+@pytest.mark.parametrize(
+    ("headings", "row"), [("Y,MO,DY,HR,MN", "2025,7,13,9,5"), ("dag,uur,min", "13.07.2025,9,5")]
+)
+def test_a_time_in_many_columns(read, headings, row):
+    assert str(read(f"{headings},f1\n{row},2.5\n", time=headings).index[0]) == "2025-07-13 09:05:00"
+
+
+def test_seconds_since_the_start_are_not_day_numbers(read):
+    with pytest.raises(ValueError, match="cannot read the times"):
+        read(MODES.set_axis(pd.Index(20_000 + 600 * np.arange(96), name="time")))
+
+
+@pytest.mark.parametrize(
+    ("heading", "offset"), [("utc_offset", "+02:00"), ("GMT offset (min)", 120)]
+)
+def test_a_column_of_offsets(read, heading, offset):
+    assert_same(read(MODES.shift(2, "h").assign(**{heading: offset})), MODES)
 
 
 def test_a_zone_stated_above_the_table(read):
@@ -374,6 +394,7 @@ def test_a_grid_is_not_a_place(read):
     [
         (b"PAR1\x15\x04", "Parquet.*to_csv"),
         (b"MATLAB 7.3 MAT-file", "MATLAB.*writetable"),
+        (b'[{"time": 1}]', "JSON"),
         (b"SQLite format 3\0", "SQLite"),
         (b"TDSm\x0e\0", "TDMS"),
         (bytes(range(256)), "binary file.*CSV"),

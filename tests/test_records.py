@@ -92,6 +92,10 @@ def test_the_time_of_day_is_kept(read, headings, rows):
     assert list(record.index.astype(str)) == ["2025-01-06 00:30:00", "2025-01-06 14:00:00"]
 
 
+def test_a_calendar_whose_first_row_has_no_value(read):
+    assert read("Year,Month,Day,f1\n2025,1,6,\n2025,1,7,2.5\n")["f1"].count() == 1
+
+
 def test_a_duration_is_not_a_time_of_day(read):
     assert read("date,Time (s),f1\n2025-01-06,600,2.5\n").index[0] == pd.Timestamp("2025-01-06")
 

@@ -28,7 +28,7 @@ def are_accelerations(table: pd.DataFrame) -> bool:
         return False
     if any(map(_HEADING.search, table)):
         return True
-    top = table.head(_SAMPLE).astype(str).replace(",", ".", regex=True)
+    top = table.head(_SAMPLE).map(str).replace(",", ".", regex=True)
     numbers = top.apply(pd.to_numeric, errors="coerce").dropna(axis="columns")
     if len(numbers) < _FEWEST_ROWS:
         return False

@@ -37,7 +37,7 @@ _HARMLESS = _vocabulary(
 _TEMPERATURE = re.compile(r"(air)?(temp|t)[cf]?|.*temperatur[ae]?|tair|tas?|deg[cf]|celsius")
 _AIR = _vocabulary("air airtc airtemp tair ta ambient amb outdoor outside lufttemperatur")
 _HUMIDITY = _vocabulary(
-    "humidity hum rh relhum relativehumidity hurs feuchte luftfeuchte humidite humedad umidade"
+    "humidity hum rh rhum relhum relativehumidity hurs feuchte luftfeuchte humidite humedad umidade"
 )
 _UNITS = _vocabulary("hz ts deg c degc")
 _NOT_WEATHER = _vocabulary(

@@ -3,6 +3,7 @@
 import re
 from difflib import get_close_matches
 from pathlib import Path
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -25,8 +26,9 @@ _HEADINGS = {
     "end": ["end", "to", "until", "till", "stop", "finish"],
     "note": ["note", "notes", "comment", "comments", "description", "remark", "remarks", "reason"],
 }
-_NO_END = rf"(?i){MISSING_WORDS}|ongoing|open|now|present|tb[cd]|nat"
+_NO_END = rf"(?i)(?!#)(?:{MISSING_WORDS})|ongoing|open|now|present|tb[cd]|nat"
 _DAY_OR_MONTH_FIRST = r"\d\d?[-/. ]+\d\d?[-/., ]"
+_ROW_IN_NOTE = rf"(?i)\n\s*(?:{'|'.join(EVENTS)})\s*[,;\t]"
 _MOST_EVENTS = 10_000
 
 
@@ -104,6 +106,11 @@ def _log(path: str | Path) -> pd.DataFrame:
         if re.fullmatch(r"column \d+", heading) and heading != table.columns[0]:
             # A comma in a note has split it.
             log["note"] = (log["note"] + ", " + table[heading]).str.strip(", ")
+    if (swallowing := log["note"].str.contains(_ROW_IN_NOTE)).any():
+        raise ValueError(
+            f"the note in row {swallowing.idxmax()} runs into the next: close its quotes"
+        )
+    log["note"] = log["note"].map(lambda note: " ".join(normalize("NFC", note).split()))
     log.attrs = {"headings": " ".join(headings["start"] + headings["end"])}
     return log
 

@@ -27,11 +27,16 @@ _UNSUPPORTED = {
     rb"TDSm": ("a LabVIEW TDMS file", f"export it as CSV or, if it is raw, {_IDENTIFY}"),
     rb"RIFF....WAVE": ("a WAV recording", _IDENTIFY),
     rb"\d{6}[DRQM][ \0]": ("a miniSEED recording", _IDENTIFY),
+    rb'\s*(\[\s*)?\{\s*"': ("JSON", "export it with pandas.read_json(...).to_csv(...)"),
+    rb"(?i)\s*<(\?xml|!doctype|html)": ("XML or a web page", "export the table as CSV"),
     rb"%PDF": ("a PDF", "export the table as CSV from the program that made it"),
     rb"PK\x03\x04": ("a zip archive", "unpack it or, if it is a workbook, name it .xlsx"),
     rb"\xd0\xcf\x11\xe0": ("an Office file", "name it .xls, or save it as CSV"),
     rb"BZh\d|\xfd7zXZ|7z\xbc\xaf|\x28\xb5\x2f\xfd": ("an archive other than gzip", "unpack it"),
-    rb"(?!\xff\xfe|\xfe\xff).{0,200}\0": ("a binary file", "export it as CSV, in UTF-8"),
+    rb"(?!\xff\xfe|\xfe\xff)(?:[^\0-\x08]{0,30}[\0-\x08]){4}": (
+        "a binary file",
+        "export it as CSV, in UTF-8",
+    ),
 }
 
 

@@ -14,8 +14,8 @@ from shmlib.records.wording import counted, first_cell, listed
 
 _HIGHEST_HZ = 1e6
 _FEWEST_TO_JUDGE = 20  # values, before a column's habits say anything
-_OTHER_UNIT = re.compile(r"(?i)period|[(\[_ ](m?s|sec\w*|rad[/_ ]?s\w*|[rc]pm|[mk]hz)[)\]]?$")
-_NO_MODE = ("", "-1", "-1.0")  # clustering labels its noise -1
+_OTHER_UNIT = re.compile(r"[(\[_ ](m?s|(?i:sec(onds)?|rad[/_ ]?s|[rc]pm|[mk]hz))[)\]]?$")
+_NO_MODE = ("", "nan", "-1")  # clustering labels its noise -1
 _SAMPLE = 2000  # rows
 
 # A value has changed columns if it leaps from its own column's last value to another's.
@@ -52,7 +52,8 @@ def frequency_headings(timed: TimedTable, options: Options) -> dict[str, str]:
             columns.find(options.mode_column, timed.cells)
         return columns.frequency_columns(timed.unused(), [timed.find(name) for name in chosen])
 
-    labels = timed.take(timed.label, "each row's label").astype(str)
+    labels = timed.take(timed.label, "each row's label")
+    labels = labels.map({name: str(name).removesuffix(".0") for name in labels.unique()})
     named = [name for name in chosen if columns.matching(name, timed.unused())]
     chosen = [name for name in chosen if name not in named]
     headings = [timed.find(name) for name in named] or (
@@ -64,7 +65,7 @@ def frequency_headings(timed: TimedTable, options: Options) -> dict[str, str]:
         return columns.frequency_columns([], headings)
     if len(headings) != 1:
         raise ValueError(
-            f"no single column of frequencies among {listed(timed.unused())}: name it with --modes"
+            f"no single column of frequencies among {listed(timed.cells)}: name it with --modes"
         )
     _check_unit(headings[0])
     labels = _without_blanks(timed, labels, timed.cells[headings[0]])
@@ -90,7 +91,7 @@ def read_hertz(timed: TimedTable, heading: str, use: str, *, named: bool) -> pd.
 
 
 def _check_unit(heading: str) -> None:
-    if _OTHER_UNIT.search(heading):
+    if _OTHER_UNIT.search(heading) or "period" in columns.words(heading):
         raise ValueError(f"column {heading!r} is not in Hz: convert it to frequencies in Hz")
 
 
@@ -115,7 +116,7 @@ def _labelled_modes(
     written = labels.unique()
     if not chosen:
         columns.check_mode_count(len(written))
-    numbers = [columns.mode_number("mode " + name.removesuffix(".0")) for name in written]
+    numbers = [columns.mode_number("mode " + name) for name in written]
     # "Vertical 1" and "Torsion 1" are two modes, whereas "1" and "Mode 1" would be the same.
     distinct = len(set(numbers)) == len(numbers) or not re.search("(?i)[a-z]{5}", " ".join(written))
     says_mode = columns.is_mode_label(timed.label) or all(map(columns.is_frequency, written))

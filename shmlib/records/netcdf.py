@@ -66,6 +66,6 @@ def _cells(variable: "xr.Variable", rows: dict) -> np.ndarray:
     if values.dtype.kind == "M":
         in_utc = _STATES_ZONE.search(variable.encoding.get("units", ""))
         values = np.datetime_as_string(values, "ms", "UTC" if in_utc else "naive")
-    elif len(parts := values.dtype.names or ()) == 2:  # how NetCDF holds complex numbers
+    elif len(parts := list(values.dtype.names or ())) == 2:  # how NetCDF holds complex numbers
         return values[parts[0]] + 1j * values[parts[1]]
     return values.astype(float) if values.dtype.kind == "f" else values.astype(str).astype(object)

@@ -68,10 +68,10 @@ def _shapes(timed: TimedTable) -> dict[str, pd.Series]:
         if match := _SHAPE.match(heading):
             part = _PART.search(match[1])
             channel = re.sub(r"[\W_]+", "_", _PART.sub("", match[1])).strip("_") or "1"
-            values = _complex(timed.take(heading, "a mode shape"), timed.notes)
+            values = _complex(timed.take(heading, "mode shapes"), timed.notes)
             values = values * 1j if part and not part["real"] else values
             shapes[f"shape_{channel}"] = shapes.get(f"shape_{channel}", 0) + values
-    return shapes
+    return dict(sorted(shapes.items()))
 
 
 def _complex(cells: pd.Series, notes: list[str]) -> pd.Series:

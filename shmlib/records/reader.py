@@ -49,7 +49,7 @@ def read_record(
         path: The file, of at most 5 million rows and 50 modes.
         sheet: Name of the workbook's sheet, if several hold frequencies.
         weather: A second file, whose temperature and humidity are joined by time.
-        time: Heading of the time stamps, or two headings as ``"Date,Hour"``.
+        time: Heading of the time stamps, or several, as in ``"Date,Hour"`` or ``"Y,M,D,H"``.
         modes: Headings of the frequencies in Hz, or their labels in ``mode_column``, lowest first.
         covariates: Headings, in either file, of further columns that may explain the frequencies.
         temperature: Heading of the temperature (in ``weather``, if given), or ``"none"``.

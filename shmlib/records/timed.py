@@ -1,12 +1,13 @@
 """A table whose rows have times, and the account of what has been made of it."""
 
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from shmlib.records import columns, times
+from shmlib.records import columns, limits, times
 from shmlib.records.options import Options
 from shmlib.records.tables import NoReadings, read_table
 from shmlib.records.wording import counted, first_cell, listed
@@ -49,6 +50,7 @@ class TimedTable:
 
     def split(self, value: str, headings: pd.Series) -> None:
         """Deal the cells of one column out to the headings that their rows name."""
+        limits.check_size(columns=headings.nunique())
         unit = columns.matching("unit", self.unused())
         for name, cells in self.take(value, "its values").groupby(headings, sort=False):
             stated = self.take(unit[0], "their unit")[cells.index[0]] if unit else ""
@@ -78,11 +80,13 @@ class TimedTable:
         )
 
     def is_daily(self) -> bool:
+        """Whether every stamp is a date alone, or at midnight."""
         written = self.stamps.written.dropna()
         return bool((written == written.dt.normalize()).all())
 
     def summary(self) -> list[str]:
-        taken = ", ".join(f"{heading[:60]!r} as {use}" for heading, use in self.taken.items())
+        uses = groupby(self.taken, key=self.taken.__getitem__)
+        taken = "; ".join(f"{listed(headings)} as {use}" for use, headings in uses)
         unused = [f"Did not use {listed(self.unused())}."] if self.unused() else []
         form = [f"Read the dates as {self.stamps.form}."] if self.stamps.form else []
         clock = ["Times are in UTC."] if self.in_utc else []
@@ -135,7 +139,7 @@ def with_times(table: pd.DataFrame, options: Options, time: str, timezone: str) 
             f"there is only the column {listed(table)}: "
             "separate the columns by commas, semicolons or tabs"
         )
-    table = table if time else times.with_calendar_joined(table)
+    table, time = times.with_calendar_joined(table, time)
     headings = times.time_columns(table, time)
     stamps = times.read_stamps(table, headings, options.date_order)
     shared_times = stamps.written.dropna().duplicated().mean() > MOST_SET_ASIDE
@@ -145,7 +149,7 @@ def with_times(table: pd.DataFrame, options: Options, time: str, timezone: str) 
         notes.append(f"The file gives its time zone as {zone}.")
 
     untimed = pd.Series(
-        map(" ".join, table.loc[when.isna(), headings].astype(str).to_numpy()),
+        map(" ".join, table.loc[when.isna(), headings].map(str).to_numpy()),
         when.index[when.isna()],
         object,
     )
@@ -172,7 +176,7 @@ def with_times(table: pd.DataFrame, options: Options, time: str, timezone: str) 
         notes=notes,
     )
     _set_aside(timed, when.isna(), "no valid time")
-    _check_one_structure(timed)
+    _check_one_structure(timed, options)
     return timed
 
 
@@ -196,7 +200,7 @@ def set_aside_wrong_clock(timed: TimedTable) -> None:
         is_campaign = (
             rows.iloc[0] < present.iloc[0]
             and len(rows) > MOST_SET_ASIDE * len(time)
-            and rows.iloc[0].dayofyear > 1
+            and rows.iloc[0].day_of_year > 1
             and (rows.index[0] > present.index[0]) == newest_first
         )
         if rows is not present and not is_campaign:
@@ -249,10 +253,10 @@ def _set_aside(timed: TimedTable, wrong: pd.Series, reason: str) -> None:
     timed.time = timed.time[~wrong]
 
 
-def _check_one_structure(timed: TimedTable) -> None:
+def _check_one_structure(timed: TimedTable, options: Options) -> None:
     for heading in filter(columns.is_structure, timed.unused()):
         names = [str(name) for name in timed.cells[heading].dropna().unique() if name != ""]
-        if len({name.casefold() for name in names}) > 1:
+        if len({name.casefold() for name in names}) > 1 and not _among(options.measured(), heading):
             raise ValueError(several_structures(heading, names))
 
 

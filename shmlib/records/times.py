@@ -24,7 +24,8 @@ _CLOCK = re.compile(
     r"^(?:(?P<h>\d\d?)(?:[:.h]?(?P<m>[0-5]\d)(?:[:.]?(?P<s>[0-5]\d(?:\.\d+)?))?)?)?\s*"
     r"(?:h|uhr)?"
     r"(?:(?P<half>[ap])\.?m\.?)?\s*"
-    r"(?P<zone>(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<zh>[01]?\d):?(?P<zm>[0-5]\d)?)?)$",
+    r"(?P<zone>(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<zh>[01]?\d):?(?P<zm>[0-5]\d)?)?)"
+    r"(?: utc)?$",
     re.I,
 )
 _ZONE_IN_HEADING = re.compile(r"(?:(?<![a-zA-Z])(?i:utc|gmt)|UTC|GMT)(?: ?[+-] ?[\d:.]+)?(?![a-z])")
@@ -47,6 +48,7 @@ _COUNTS = {
     "Unix microseconds": (5e14, 4.2e15, 86_400 * 10**6, 0, True),
     "Unix nanoseconds": (5e17, 4.2e18, 86_400 * 10**9, 0, True),
 }
+_MONTH = 31  # days
 _SAMPLE = 50  # rows that show what a column holds
 _ENOUGH_STAMPS = 10  # so many Unix times do not all spell a date by chance
 
@@ -57,29 +59,37 @@ class Stamps(NamedTuple):
     written: pd.Series  # NaT where there is no valid time
     offsets: pd.Series  # minutes ahead of UTC; NaN where the file does not say
     form: str  # the date order or the kind of count, where that could have been in doubt
+    has_clock: bool  # whether any stamp gives a time of day, even 00:00
 
 
 def is_stamp(text: str) -> bool:
     return bool(_STAMP.match(text))
 
 
-def with_calendar_joined(table: pd.DataFrame) -> pd.DataFrame:
-    """Join columns of year, month, day and perhaps hour and minute into one of stamps."""
+def with_calendar_joined(table: pd.DataFrame, chosen: str) -> tuple[pd.DataFrame, str]:
+    """Join columns of year, month and day (or date), hour, minute and second into one of stamps.
+
+    Returns:
+        The table, and what ``chosen``, the option ``--time``, has become.
+    """
     named = {heading.casefold(): heading for heading in table}
     parts = [named[part] for part in takewhile(named.__contains__, _CALENDAR)]
-    if len(parts) < 3 or table.head(1).astype(str).map(is_stamp).any(axis=None):
-        return table
+    dated = table.head(1).map(str).map(is_stamp).any()
+    parts = named_columns(chosen, table) if chosen else [] if dated.any() else parts
+    if len(parts) < 3:
+        return table, chosen
     stamps = table[parts[0]]
-    for mark, part in zip("-- ::", parts[1:], strict=False):
-        stamps = stamps + mark + table[part].str.zfill(2)
-    return table.drop(columns=parts).assign(**{", ".join(parts): stamps})
+    for mark, part in zip(" ::" if dated[parts[0]] else "-- ::", parts[1:], strict=False):
+        stamps = stamps + mark + _as_text(table[part]).str.zfill(2)
+    heading = ", ".join(parts)
+    return table.drop(columns=parts).assign(**{heading: stamps}), heading
 
 
 def named_columns(chosen: str, table: pd.DataFrame) -> list[str]:
-    """The one or two headings that ``--time`` names, or none if the table lacks any of them."""
+    """The headings that ``--time`` names, or none if the table lacks any of them."""
     for names in ([chosen], chosen.split(",")):
         found = [columns.matching(name, table.columns) for name in names]
-        if len(found) <= 2 and all(len(matches) == 1 for matches in found):
+        if all(len(matches) == 1 for matches in found):
             return [matches[0] for matches in found]
     return []
 
@@ -88,7 +98,7 @@ def time_columns(table: pd.DataFrame, chosen: str) -> list[str]:
     """The column of time stamps, or a column of dates and one of clock times."""
     if len(pair := named_columns(chosen, table)) == 2:
         return pair
-    top = table.head(_SAMPLE).astype(str)
+    top = table.head(_SAMPLE).map(str)
 
     def holding(pattern: str | re.Pattern[str]) -> list[str]:
         return [name for name in top if top[name].str.match(pattern).mean() >= 0.5]
@@ -100,7 +110,10 @@ def time_columns(table: pd.DataFrame, chosen: str) -> list[str]:
         named = [name for name in holding(r".*\d") if columns.is_time(name)]
         found = [name for name in dated if name in named] or dated or named
     if not found:
-        raise ValueError(f"no times among {listed(table.columns)}: name them with --time")
+        raise ValueError(
+            f"no times among {listed(table.columns)}: "
+            "name them with --time, as in DATE,HOUR or YEAR,MONTH,DAY"
+        )
     if len(found) > 1:
         raise ValueError(f"{listed(found)} could all be the time: choose with --time")
     clocks = [name for name in holding(r"\d\d?[:h]\d\d") if columns.is_time(name)]
@@ -125,16 +138,20 @@ def read_stamps(table: pd.DataFrame, headings: list[str], date_order: str) -> St
         clocks[0] = clocks[0].str.zfill(4 if width <= 4 else 6).where(clocks[0] != "", "")
     stamps, date_order = _spaced_out(stamps, date_order)
     if counted := _counted_times(stamps):
-        written, offsets, form = counted
+        written, offsets, form, has_clock = counted
         written += _clock_times(clocks[0])[0] if clocks else pd.Timedelta(0)
     else:
         days, rest = split_stamps(stamps)
         clock, offsets = _clock_times(clocks[0] if clocks else rest)
         dates, form = _dates(days, date_order)
-        written = dates + clock
+        written, has_clock = dates + clock, bool(rest.any())
     if stated := _ZONE_IN_HEADING.search(" ".join(headings).replace("−", "-")):
         offsets = offsets.fillna(_offset(stated[0]))
-    return Stamps(written, offsets, form)
+    for heading in filter(_OFFSET_KEY.match, table):
+        cells = table[heading].map(str)
+        zones = {cell: _fixed_zone(heading.lower(), cell) for cell in cells.unique()[:_SAMPLE]}
+        offsets = offsets.fillna(cells.map({cell: _offset(name) for cell, name in zones.items()}))
+    return Stamps(written, offsets, form, has_clock or bool(clocks))
 
 
 def split_stamps(stamps: pd.Series) -> tuple[pd.Series, pd.Series]:
@@ -186,13 +203,18 @@ def stated_zone(above: list[list[str]]) -> str:
             if not (key := _OFFSET_KEY.match(cell)):
                 continue
             for value in (key[2], *row[place + 1 : place + 2], *next_row[place : place + 1]):
-                if re.fullmatch(r"[+-]?\d+(\.\d+)?", value):
-                    minutes = round(float(value) * (1 / 60 if "sec" in key[1].lower() else 60))
-                    sign, (hours, rest) = "-" if minutes < 0 else "+", divmod(abs(minutes), 60)
-                    value = f"UTC{sign}{hours:02}:{rest:02}"
-                if np.isfinite(_offset(value)):
-                    return value
+                if name := _fixed_zone(key[1].lower(), value):
+                    return name
     return ""
+
+
+def _fixed_zone(key: str, value: str) -> str:
+    """The name of the zone that is given as an offset, or as a number in the key's unit."""
+    if re.fullmatch(r"[+-]?\d+(\.\d+)?", value) and not re.fullmatch(r"[+-]0\d{3}", value):
+        minutes = round(float(value) * (1 / 60 if "sec" in key else 1 if "min" in key else 60))
+        hours, rest = divmod(abs(minutes), 60)
+        value = f"UTC{'-' if minutes < 0 else '+'}{hours:02}:{rest:02}"
+    return value if np.isfinite(_offset(value)) else ""
 
 
 def _offset(name: str) -> float:
@@ -243,9 +265,12 @@ def _counted_times(stamps: pd.Series) -> Stamps | None:
     for name, (low, high, per_day, epoch, in_utc) in _COUNTS.items():
         if sample.between(low, high).mean() >= 0.5:
             counts = numbers(stamps)
+            if len(counts) >= _ENOUGH_STAMPS and counts.diff().abs().median() > _MONTH * per_day:
+                return None  # seconds since the logger started, perhaps
             seconds = (counts.where(counts.between(low, high)) - epoch) * (86_400 / per_day)
             written = pd.to_datetime(seconds.round(3 if in_utc else 0), unit="s")
-            return Stamps(written, pd.Series(0.0 if in_utc else np.nan, stamps.index), name)
+            offsets = pd.Series(0.0 if in_utc else np.nan, stamps.index)
+            return Stamps(written, offsets, name, in_utc or bool((counts % 1).any()))
     return None
 
 

@@ -72,7 +72,7 @@ def joined(
         values, how = weather.groupby(days).mean().reindex(day).set_axis(index), "by day"
     else:
         _check_same_clock(station, readings)
-        if readings.is_daily() and len(index) > 1:
+        if not readings.stamps.has_clock and len(index) > 1:
             means = weather.groupby(_local_days(weather.index, station.in_utc, options.timezone))
             day = _local_days(index, readings.in_utc, options.timezone)
             values, how = means.mean().reindex(day).set_axis(index), "as the mean of each day"
