@@ -188,6 +188,3 @@ def _smallest(trials: list[_Trial], only: Pattern, silent_limit: float) -> tuple
         settled = sought & (misses <= allowed)
         drops[settled], sought = size, sought & ~settled
     return float(drops[0]), float(drops[1])
-
-
-WINDOW = 48  # readings, for rehearsals
