@@ -10,7 +10,7 @@ from scipy.stats import norm
 from shmlib.detectors import Mahalanobis
 from shmlib.evaluation import apply_drop, evaluate, futures, upkeep
 from shmlib.plots.explorer import explorer
-from shmlib.plots.futures import error_table, over_seeds
+from shmlib.plots.futures import error_table, over_seeds, stale_table
 
 STATES = {"healthy": 0, "slight": 1, "severe": 10}
 
@@ -156,6 +156,8 @@ def test_one_model_can_go_stale_while_the_mean_does_not():
         "B": "not stale",
         "C": "no data",
     }
+    table = stale_table({"Beam": stale.assign(since=stale["since"].expand_dims(detector=["any"]))})
+    assert table.to_dict() == {"HOT": {"Beam: any": "not stale (1)"}}
 
 
 def test_refits_see_only_the_past_and_absorb_growing_damage():

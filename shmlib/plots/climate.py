@@ -42,7 +42,7 @@ def daily_weather(temperature: xr.DataArray) -> Figure:
     temperature = temperature.dropna("time", how="all")
     shown = [2040, int(temperature["time.year"].max())]
     figure = plt.figure(figsize=(8, 5.5))
-    axes = figure.subplot_mosaic([[0, 0], shown], sharey=True)  # type: ignore[arg-type]
+    axes = figure.subplot_mosaic([[0, 0], shown], sharey=True)  # type: ignore[list-item]
     for scenario in temperature.indexes["scenario"][[-1, 0]].unique():
         days, colour = temperature.sel(scenario=scenario), SCENARIO_COLOURS[scenario]
         years = days.to_series().groupby(days["time.year"].to_numpy())

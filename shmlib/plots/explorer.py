@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from html import escape
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from bokeh.embed import file_html
 from bokeh.layouts import column, row
-from bokeh.models import BasicTicker, ColumnDataSource, CustomJS, NumeralTickFormatter
+from bokeh.models import BasicTicker, ColumnDataSource, CustomJS, NumeralTickFormatter, Range1d
 from bokeh.models.widgets.inputs import Select
 from bokeh.models.widgets.markups import Div
 from bokeh.plotting import figure
@@ -100,14 +101,14 @@ def _chart(cube: xr.Dataset, source: ColumnDataSource) -> figure:
     top = HEADROOM * float(np.fmax(cube["rate"].max(), cube["limit"].max()))
     chart = figure(
         title=errors,
-        y_range=(0, min(top, HEADROOM)),
+        y_range=Range1d(start=0, end=min(top, HEADROOM)),
         tools="",
         toolbar_location=None,
         tooltips=[("Decade", "@decade"), ("Rate", f"@{way}_rate{{0.0%}}")],
         sizing_mode="stretch_both",
         min_border_left=45,
     )
-    common = {"source": source, "line_width": 2}
+    common: dict[str, Any] = {"source": source, "line_width": 2}
     chart.line(
         "decade", f"{way}_limit", color=BLACK, line_dash="dashed", legend_label="limit", **common
     )

@@ -44,7 +44,7 @@ def stale_table(stale: Mapping[str, xr.Dataset]) -> pd.DataFrame:
     tables = {}
     for name, part in stale.items():
         since = part["since"].transpose("detector", "scenario", ...)
-        count = np.isfinite(since.drop_sel(model=MEAN)).any("way").sum("model").to_series()
+        count = (since.drop_sel(model=MEAN) < np.inf).any("way").sum("model").to_series()
         words = verdicts(since.sel(model=MEAN)) + count.map(" ({})".format)
         tables[name] = words.unstack(sort=False).rename(index=f"{name}: {{}}".format)
     return (
