@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,8 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from shmlib import read_record
-from shmlib.records import EXAMPLE, limits, modes, read_table
+from shmlib.bundled import ROOT
+from shmlib.records import EXAMPLE, limits, modes, read_events, read_poles, read_table
 
 INPUTS = Path(__file__).parent / "inputs"
 CLEAN = pd.read_csv(INPUTS / "clean.csv", index_col="time", parse_dates=True)
@@ -347,3 +349,13 @@ def test_a_corrupt_file_gives_a_sound_record_or_one_line(read, at, cut, junk):
     else:
         assert record.index.is_unique and record.index.is_monotonic_increasing
         assert modes(record) and not (record[modes(record)] <= 0).any(axis=None)
+
+
+def test_the_examples_in_the_manual_are_read(tmp_path):
+    page = (ROOT / "book" / "reference" / "files.md").read_text("utf-8")
+    readers = [*[read_record] * 3, read_poles, read_events]
+    shapes = []
+    for reader, text in zip(readers, re.findall(r"```text\n(.*?)```", page, re.S), strict=True):
+        (tmp_path / "example.csv").write_text(text, "utf-8")
+        shapes.append(reader(tmp_path / "example.csv").shape)
+    assert shapes == [(1, 3), (1, 2), (1, 2), (2, 4), (2, 4)]
