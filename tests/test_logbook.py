@@ -1,5 +1,6 @@
 """One structure through its life: blindness, wrong clocks, events and the model file."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -82,6 +83,12 @@ def test_quiet_is_said_only_of_a_structure_seen_and_unchanged(fitted, month, sta
     assert np.isnan(found.smallest_drop) == (state == "blind" or "also blind" in said(found))
     pd.testing.assert_frame_equal(logbook.healthy, fitted.healthy, check_freq=False)
     assert logbook.record.index[-1].year <= 2025
+
+
+def test_a_young_alarm_is_given_its_whole_size(fitted):
+    found = verdict(fitted.extended(scaled(JANUARY, 0.9, JANUARY.index[-6])))
+    sizes = [float(size) for size in re.findall(r"([\d.]+)% lower", found.finding)]
+    assert found.state == "alarm" and sizes == pytest.approx([10, 10, 10], abs=0.7)
 
 
 def test_a_reset_clock_never_joins_the_first_training():

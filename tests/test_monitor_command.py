@@ -148,6 +148,18 @@ def test_exit_status_for_scheduled_jobs(monitor, april):
     assert monitor(DAMAGED, *JOB)[0] == 3
 
 
+def test_a_job_that_fits_afresh_each_time_notices_a_dead_logger(monitor):
+    job = RECORD[:"2025-05-09"], *FIT, "--fail-on-alarm"
+    assert [monitor(*job)[0], monitor(*job)[0]] == [0, 4]
+
+
+def test_a_folder_that_cannot_be_locked_hides_no_alarm(monitor, april):
+    Path("out/.lock").mkdir()
+    before = contents("out")
+    status, _, err = monitor(DAMAGED, *JOB)
+    assert status == 3 and "not written" in err and contents("out") == before
+
+
 def test_a_run_between_two_readings_is_not_blind(monitor, april, monkeypatch):
     monkeypatch.setattr(clock, "now", lambda: SOUND.index[-1] + pd.Timedelta("5h"))
     assert monitor(SOUND, *JOB)[0] == monitor(SOUND, *JOB)[0] == 0

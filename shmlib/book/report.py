@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from html import escape
@@ -21,7 +22,7 @@ from shmlib.monitor.verdict import Verdict
 from shmlib.plots import logbook as charts
 from shmlib.plots.style import use_style
 
-MOST_CLOSE_UPS = 4
+MOST_CLOSE_UPS = 5
 MOST_LOGGED = 40  # of the monitor's own entries; the owner's events are always listed
 TITLES = {
     "alarm": "Alarm: inspect the structure",
@@ -29,7 +30,7 @@ TITLES = {
     "watch": "Watch: a lasting change",
     "blind": "Blind: the monitor cannot tell",
     "untested": "No verdict yet",
-    "quiet": "Quiet: no lasting change",
+    "quiet": "Quiet: no unusual change",
 }
 _COLOURS = {"alarm": "#b33a00", "watch": "#946600", "quiet": "#007a59"}
 _DOTS_PER_INCH = {charts.PAGE: 180, charts.PHONE: 240}  # sharp on paper, and on a phone
@@ -44,7 +45,13 @@ def write_report(found: Verdict, out: str | Path) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"day": _day, "minute": _minute, "shift": _shift, "share": _share}
+    templates.filters |= {
+        "dated": _dated,
+        "day": _day,
+        "minute": _minute,
+        "shift": _shift,
+        "share": _share,
+    }
     with mpl.rc_context():
         use_style()
         page = templates.get_template("report.html.jinja").render(_contents(found))
@@ -68,7 +75,7 @@ def _contents(found: Verdict) -> dict[str, Any]:
             "sizes": tables.change_sizes(change, names).head(charts.MOST_MODES),
             "picture": _picture(partial(charts.close_up, found, change)),
         }
-        for _, change in timeline.changes.tail(MOST_CLOSE_UPS)[::-1].iterrows()
+        for _, change in _close_ups(found)[::-1].iterrows()
     ]
     judged = logbook.scores.loc[timeline.period].query("scored and not training")
     is_known = found.acknowledged and found.state == "watch"
@@ -81,6 +88,8 @@ def _contents(found: Verdict) -> dict[str, Any]:
         "issued": clock.now(),
         "version": __version__,
         "recent": recent,
+        "blind_days": _days_within(found.blind_spans, timeline.period),
+        "has_works": (logbook.events["event"] == "changed").any(),
         "drawn": charts.most_moved(found),
         "counts": {
             "quiet": (~judged["watch"]).sum(),
@@ -99,6 +108,24 @@ def _contents(found: Verdict) -> dict[str, Any]:
             "measurements": _picture(partial(charts.measurements, found)),
         },
     }
+
+
+def _close_ups(found: Verdict) -> pd.DataFrame:
+    """The latest changes that are recent or led to an alarm, and the cause of the present state."""
+    changes, alarms = found.timeline.changes, found.timeline.episodes("alarm")
+    times = changes["time"]
+    following = times.shift(-1).fillna(found.timeline.last + pd.Timedelta(days=1))
+    alarmed = alarms["start"].searchsorted(following) > alarms["start"].searchsorted(times)
+    matter = changes.index[alarmed | (times >= charts.recent(found).start)]
+    cause = changes.index[changes["time"] <= found.since][-1:]
+    if found.state not in ("alarm", "watch"):
+        cause = cause[:0]
+    return changes.loc[cause.union(matter.difference(cause)[len(cause) - MOST_CLOSE_UPS :])]
+
+
+def _days_within(spans: pd.DataFrame, period: slice) -> int:
+    lengths = spans["end"].clip(lower=period.start) - spans["start"].clip(lower=period.start)
+    return round(lengths.sum() / pd.Timedelta(days=1))
 
 
 def _picture(draw: Callable[..., Figure]) -> dict[str, str]:
@@ -121,8 +148,18 @@ def _day(time: pd.Timestamp) -> str:
     )
 
 
+def _dated(sentence: str) -> str:
+    """With the verdict's dates written as the rest of the report writes them."""
+
+    def rewritten(match: re.Match[str]) -> str:
+        time = pd.to_datetime(match[0], errors="coerce")  # a column's name may only look like one
+        return _day(time) or match[0]
+
+    return re.sub(r"\b\d{4}-\d\d-\d\d\b", rewritten, sentence)
+
+
 def _minute(time: pd.Timestamp) -> str:
-    return f"{_day(time)}, {time:%H:%M}"
+    return f"{_day(time)}, {time:%H:%M}".removesuffix(", 00:00")
 
 
 def _shift(percent: float) -> str:

@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
@@ -97,16 +97,25 @@ def run(args: argparse.Namespace) -> int:
         bool(args.model) and own_model.is_file() and own_model.resolve() == args.model.resolve()
     )
 
-    with folder.locked(out) if in_place else nullcontext():
+    with ExitStack() as held:
+        unwritable = None
+        try:
+            if in_place:
+                held.enter_context(folder.locked(out))
+        except OSError as error:  # the readings can still be judged
+            unwritable = error
         earlier = storage.load(args.model) if args.model else None
         logbook = _updated(earlier, args, out)
-        has_news = logbook.news is not None and len(logbook.news) > 0
-        is_idle = earlier is not None and not has_news and logbook.events.equals(earlier.events)
+        is_idle = _brings_nothing(logbook, earlier)
+        if args.fail_on_alarm and not earlier:  # a job that fits afresh each time
+            is_idle = folder.repeats(logbook, out)
         found = verdict(logbook, now=clock.now() if is_idle else None)
         status = ALARM_STATUS if found.alarmed else BLIND_STATUS if found.state == "blind" else 0
         status = status if args.fail_on_alarm else 0
         _tell(found, has_read=bool(args.files))
         try:
+            if unwritable:
+                raise unwritable
             _write(found, out, args, continued=earlier if in_place else None)
         except Exception as error:
             if not status:
@@ -114,6 +123,11 @@ def run(args: argparse.Namespace) -> int:
             # Whatever failed, the job must still learn of the alarm.
             _say(f"shmlib: the results were not written: {error}", stream=sys.stderr)
     return status
+
+
+def _brings_nothing(logbook: "Logbook", earlier: "Logbook | None") -> bool:
+    has_news = logbook.news is not None and len(logbook.news) > 0
+    return earlier is not None and not has_news and logbook.events.equals(earlier.events)
 
 
 def _default_folder(first: Path) -> Path:
@@ -192,7 +206,9 @@ def _write(
 
     report = None
     if not args.no_report:
-        from shmlib.book.report import write_report as report
+        from shmlib.book.report import write_report
+
+        report = write_report
     kept = folder.write(found, out, report=report, continued=continued)
     written = ", ".join(name for name in folder.OUTPUTS if (out / name).exists())
     _say(f"\nWrote {written} in {out}", [f"Earlier results are in {kept}"] * bool(kept))
@@ -203,7 +219,7 @@ def _say(heading: str, lines: Sequence[str] = (), *, stream: TextIO | None = Non
     if stream is None:  # the job was started with no output at all
         return
     text = "\n  ".join([heading, *lines])
-    encoding = stream.encoding or "ascii"  # a scheduled job's log may not take every heading
+    encoding = stream.encoding or "utf-8"  # a scheduled job's log may not take every heading
     try:
         print(text.encode(encoding, "replace").decode(encoding), file=stream, flush=True)
     except OSError:  # a closed pipe or a full log must cost neither the results nor the status

@@ -26,17 +26,17 @@ def fault_summary(phrases: pd.Series) -> pd.DataFrame:
     return times.agg(readings="size", first="min", last="max")
 
 
-def cautions(timeline: Timeline, shift: pd.Series, standing: str, *, stale: bool) -> list[str]:
+def cautions(timeline: Timeline, shift: pd.Series, state: str, *, stale: bool) -> list[str]:
     """The sentences, the most important first.
 
     Args:
         timeline: The structure's history.
         shift: The present shift of each mode, in percent.
-        standing: The monitor's state at the last reading.
+        state: The verdict's.
         stale: Whether to mention that the last reading is long past.
     """
     found = [
-        *(_other_explanations(timeline, shift) if standing != "quiet" else []),
+        *(_other_explanations(timeline, shift) if state not in ("quiet", "blind") else []),
         *_sensors(timeline),
         *_coverage(timeline),
     ]
@@ -88,7 +88,7 @@ def _sensors(timeline: Timeline) -> Iterator[str]:
     if unused := [mode for mode in modes(logbook.record) if mode not in monitor.modes_]:
         yield f"Not monitored, for lack of sound healthy values: {', '.join(unused)}."
     if "temperature" not in logbook.healthy:
-        yield "With no thermometer, a drop shared by all frequencies can pass for weather."
+        yield "With no thermometer, the seasons show in the frequencies, and can hide a small drop."
 
 
 def _missing(

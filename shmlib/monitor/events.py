@@ -17,10 +17,10 @@ MEANINGS = {
 
 def as_log(events: pd.DataFrame | list[dict] | None = None) -> pd.DataFrame:
     """Events in one order and with one set of types, so that equal logs compare equal."""
-    log = pd.DataFrame(events).reindex(columns=COLUMNS).fillna({"note": ""})
+    log = pd.DataFrame(events).reindex(columns=COLUMNS).astype({"event": object, "note": object})
+    log["note"] = log["note"].where(log["note"].notna(), "")
     for edge in ("start", "end"):
         log[edge] = pd.to_datetime(log[edge], format="ISO8601").dt.as_unit("us")
-    log = log.astype({"event": object, "note": object})
     log.attrs = {}
     return log.sort_values(["start", "event", "end", "note"], ignore_index=True)
 

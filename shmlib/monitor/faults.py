@@ -13,6 +13,7 @@ from shmlib.records import modes
 SHORTEST_STUCK_RUN = 6  # equal values in a row, or that multiple of the usual longest run
 FEWEST_LEVELS = 10  # a column rounded to fewer distinct values stays at one for weeks
 COARSE_STEP = 0.002  # share of a frequency; a finer step could not hide the weather's effect
+SAME_POLE = 1e-4  # two modes this close, as a share of their frequency, are one found twice
 MOST_CROSSINGS = 0.05  # two modes that change order in more healthy readings truly cross
 
 
@@ -46,24 +47,49 @@ class Faults:
 
     def swapped(self, span: slice = slice(None)) -> pd.DataFrame:
         """True where a mode has its neighbour's value, in a span of time."""
-        swapped = _swapped(self._record.loc[span], self._healthy, self._bands)
-        return swapped.reindex(columns=self.stuck.columns, fill_value=False)
+        rows = self._record[modes(self._record)].loc[span]
+        values = dict(zip(rows, rows.to_numpy(dtype=float).T, strict=True))
+        swapped = {name: np.zeros(len(rows), bool) for name in self.stuck}
+        for low, high, border, floor in self._neighbours:
+            lower, higher = values[low], values[high]
+            # A mode that has only fallen may be damaged, so the other must have taken its place.
+            exchanged = (lower > border) & (higher < border)
+            # Or the tracker found one mode twice, or filed it under its neighbour's name.
+            twice = np.abs(lower - higher) <= SAME_POLE * higher
+            swapped[low] |= exchanged | (twice | np.isnan(higher)) & (lower > floor)
+            swapped[high] |= exchanged | twice & (higher < floor)
+        return pd.DataFrame(swapped, rows.index)
 
     @cached_property
-    def _bands(self) -> pd.DataFrame:
-        return self._healthy[modes(self._record)].quantile([0.01, 0.5, 0.99]).dropna(axis="columns")
+    def _neighbours(self) -> list[tuple[str, str, float, float]]:
+        """Each pair of adjacent modes, the frequency between them, and the upper one's lowest.
+
+        A frequency is NaN where the two modes come too close for it to tell them apart.
+        """
+        healthy = self._healthy[modes(self._record)].dropna(axis="columns", how="all")
+        values = dict(zip(healthy, healthy.to_numpy(dtype=float).T, strict=True))
+        bands = {mode: np.nanquantile(v, [0.01, 0.5, 0.99]) for mode, v in values.items()}
+        pairs = []
+        for low, high in pairwise(sorted(bands, key=lambda mode: bands[mode][1])):
+            (_, lower, ceiling), (floor, higher, _) = bands[low], bands[high]
+            cross = (values[low] > values[high]).mean() >= MOST_CROSSINGS
+            border = np.nan if cross else (lower + higher) / 2
+            pairs.append((low, high, border, floor if ceiling < floor else np.nan))
+        return pairs
 
     def describe(self, span: slice = slice(None)) -> pd.Series:
         """A phrase for each reading, such as ``f1 stuck, f2 swapped, f3 swapped``; "" if none."""
         stuck, swapped = self.stuck.loc[span], self.swapped(span)
-        faulty = (stuck | swapped).any(axis=1).to_numpy()
+        faulty = (stuck.to_numpy() | swapped.to_numpy()).any(axis=1)
+        phrases = np.full(len(faulty), "", dtype=object)
+        if not faulty.any():
+            return pd.Series(phrases, stuck.index, dtype=object)
         labels = _labels(stuck[faulty], swapped[faulty])
         kinds = labels.groupby(list(labels), sort=False)
         wordings = [
             ", ".join(f"{name} {label}" for name, label in row.items() if label)
             for _, row in kinds.head(1).iterrows()
         ]
-        phrases = np.full(len(faulty), "", dtype=object)
         phrases[faulty] = np.array(wordings, dtype=object)[kinds.ngroup()]
         return pd.Series(phrases, stuck.index, dtype=object)
 
@@ -91,25 +117,6 @@ def _labels(stuck: pd.DataFrame, swapped: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(words, stuck.index, stuck.columns, dtype=object)
 
 
-def _swapped(record: pd.DataFrame, healthy: pd.DataFrame, bands: pd.DataFrame) -> pd.DataFrame:
-    swapped = {mode: np.zeros(len(record), bool) for mode in modes(record)}
-    for low, high in pairwise(bands.loc[0.5].sort_values().index):
-        lower, higher = record[low].to_numpy(), record[high].to_numpy()
-        if (healthy[low] > healthy[high]).mean() < MOST_CROSSINGS:
-            border = bands.loc[0.5, [low, high]].mean()
-            # A mode that has only fallen may be damaged, so the other must have taken its place.
-            exchanged = (lower > border) & (higher < border)
-            swapped[low] |= exchanged
-            swapped[high] |= exchanged
-        floor = bands.loc[0.01, high]
-        if bands.loc[0.99, low] < floor:
-            # The tracker found one mode twice, or filed it under its neighbour's name.
-            twice = np.isclose(lower, higher, rtol=1e-4)
-            swapped[low] |= (twice | np.isnan(higher)) & (lower > floor)
-            swapped[high] |= twice & (higher < floor)
-    return pd.DataFrame(swapped, record.index)
-
-
 def _is_coarse(healthy: pd.DataFrame, name: str) -> bool:
     """Whether a column is rounded so much that a sound sensor may repeat one value for weeks."""
     levels = healthy[name].dropna().unique()
@@ -130,8 +137,13 @@ def _smallest_step(values: pd.Series) -> float:
 
 def _run_lengths(values: pd.Series) -> NDArray[np.int64]:
     """The length of each run of equal values. A missing value does not end a run."""
-    known = values.dropna().to_numpy()
+    known = _known(values)
     return np.diff(np.flatnonzero(np.diff(known, prepend=np.nan)), append=len(known))
+
+
+def _known(values: pd.Series) -> NDArray[np.float64]:
+    array = values.to_numpy(dtype=float)
+    return array[~missing] if (missing := np.isnan(array)).any() else array
 
 
 def _shortest_stuck_run(healthy: pd.Series) -> float:
@@ -143,9 +155,12 @@ def _shortest_stuck_run(healthy: pd.Series) -> float:
 
 def _long_runs(values: pd.Series, shortest: float) -> NDArray[np.bool_]:
     """Shape (2, rows): inside a run of ``shortest`` or more, and at least that far into it."""
-    lengths = _run_lengths(values)
     flags = np.zeros((2, len(values)), bool)
-    if (lengths >= shortest).any():
+    array, lag = _known(values), int(shortest) - 1
+    # Most columns have no such run, and in years of readings this shows it ten times as fast.
+    starts = np.flatnonzero(array[lag:] == array[: max(len(array) - lag, 0)])
+    if ((array[starts] == array[starts + 1]) & (array[starts] == array[starts + lag // 2])).any():
+        lengths = _run_lengths(values)
         known = values.notna().to_numpy()
         place = np.arange(known.sum()) - np.repeat(lengths.cumsum() - lengths, lengths) + 1
         flags[:, known] = np.repeat(lengths, lengths) >= shortest, place >= shortest

@@ -12,6 +12,7 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from shmlib import files
+from shmlib.monitor import events as log
 from shmlib.monitor import merging, storage
 from shmlib.monitor.logbook import Logbook
 from shmlib.monitor.verdict import Verdict
@@ -32,6 +33,16 @@ def locked(folder: Path) -> Iterator[None]:
         raise TimeoutError(f"another run is still using {folder}: try again later") from None
     with lock:
         yield
+
+
+def repeats(logbook: Logbook, folder: Path) -> bool:
+    """Whether the folder's verdict is already on the same last reading, with the same log."""
+    try:
+        old = json.loads((folder / VERDICT).read_bytes())
+        last, events = pd.Timestamp(old["last_reading"]).tz_localize(None), old["events"]
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+    return last == logbook.record.index[-1] and events == log.as_text(logbook.events)
 
 
 def write(

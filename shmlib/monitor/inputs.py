@@ -1,7 +1,6 @@
 """Reading several files, or a folder of them, as one record."""
 
 from collections.abc import Iterable, Sequence
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from shmlib.monitor import clock, merging
 from shmlib.records.wording import counted
 
 TABLES = {".csv", ".tsv", ".txt", ".dat", ".xls", ".xlsx", ".xlsm", ".ods", ".nc", ".gz"}
+MOST_NOTES = 20
 
 
 def listed_files(paths: Sequence[Path], skip: Iterable[Path] = ()) -> list[Path]:
@@ -56,11 +56,16 @@ def read_files(files: Sequence[Path], options: dict[str, Any], *, track: bool) -
         raise empty[0]
     if len(files) == 1:
         return parts[0]
-    record = reduce(merging.merged, parts)
+    record = merging.all_merged(parts)
     notes = [f"{part.attrs['source']}: {note}" for part in parts for note in _news(part, parts[0])]
+    notes += map(str, empty)
+    if others := len(notes[MOST_NOTES:]):
+        # What was set aside matters more than the span of each file.
+        notes.sort(key=lambda note: not note.startswith(files[0].name) and ": Read " in note)
+        notes[MOST_NOTES:] = [f"There are {counted(others, 'more note')} on single files."]
     record.attrs |= {
         "source": f"{counted(len(files), 'file')}, {files[0].name} to {files[-1].name}",
-        "notes": [*notes, *map(str, empty)],
+        "notes": notes,
         "set_aside": [run for part in parts for run in _bounded(part, record)],
     }
     return record
@@ -74,6 +79,6 @@ def _news(part: pd.DataFrame, first: pd.DataFrame) -> list[str]:
 
 def _bounded(part: pd.DataFrame, record: pd.DataFrame) -> list[dict[str, Any]]:
     """A file's lost rows. Those at its end are followed by the next file's first reading."""
-    later = record.index[record.index > part.index[-1]]
+    later = record.index[record.index.searchsorted(part.index[-1], side="right") :]
     end = later[0].isoformat() if len(later) else None
     return [run | {"end": run["end"] or end} for run in part.attrs["set_aside"]]

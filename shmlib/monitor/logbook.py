@@ -116,9 +116,8 @@ class Logbook:
         if extra := [mode for mode in modes(record) if mode not in self.record]:
             notes.append(f"Did not use {', '.join(extra)}, which the model was not fitted on.")
 
-        news = record.index[
-            merging.differs(record, self.record) | ~record.index.isin(self.record.index)
-        ]
+        is_unknown = self.record.index.get_indexer(record.index) < 0
+        news = record.index[merging.differs(record, self.record) | is_unknown]
         bulk = self.monitor.window_ if len(news) else 1
         return replace(
             self,

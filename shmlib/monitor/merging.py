@@ -1,5 +1,7 @@
 """Joining one file's readings to those before it, so that nothing is lost."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -18,13 +20,25 @@ def merged(known: pd.DataFrame, record: pd.DataFrame) -> pd.DataFrame:
     overlap = known.index.isin(record.index)
     if overlap.any() and "frequency" not in record:
         record = record.combine_first(known[overlap])
-    joined = pd.concat([known[~overlap] if overlap.any() else known, record])
+    joined = _stacked(known[~overlap] if overlap.any() else known, record)
     if not joined.index.is_monotonic_increasing:
         joined = joined.sort_index(kind="stable")
-    names = modes(joined)
-    joined = joined[names + [name for name in joined if name not in names]]
     joined.attrs = known.attrs | record.attrs | inherited_origin(known)
     return joined
+
+
+def all_merged(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """As :func:`merged`, for many. Joining halves keeps years of daily files quick."""
+    half = len(parts) // 2
+    return merged(all_merged(parts[:half]), all_merged(parts[half:])) if half else parts[0]
+
+
+def _stacked(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    if list(second) != list(first):
+        names = list(dict.fromkeys([*first, *second]))
+        names = list(dict.fromkeys([*modes(pd.DataFrame(columns=names)), *names]))
+        first, second = first.reindex(columns=names), second.reindex(columns=names)
+    return pd.concat([first, second])
 
 
 def differs(rows: pd.DataFrame, other: pd.DataFrame) -> pd.Series:

@@ -74,7 +74,16 @@ def _parsed(data: mmap.mmap) -> Contents:
     with netCDF4.Dataset("model.nc", memory=data) as dataset:
         dataset.set_auto_maskandscale(False)
         attributes = {name: dataset.getncattr(name) for name in dataset.ncattrs()}
-        return Contents(attributes, {name: array[:] for name, array in dataset.variables.items()})
+        return Contents(attributes, {name: _values(v) for name, v in dataset.variables.items()})
+
+
+def _values(variable: netCDF4.Variable) -> np.ndarray:
+    if variable.ndim < 2:
+        return variable[:]
+    values = np.empty(variable.shape, variable.dtype)
+    for row in range(len(values)):  # netCDF4 would otherwise hold the whole table twice
+        values[row] = variable[row]
+    return values
 
 
 def _classic(data: bytes) -> Contents:

@@ -48,9 +48,9 @@ def save(logbook: Logbook, path: str | Path) -> None:
     texts["monitor"], arrays["monitor_numbers"] = _packed(logbook.advanced[0].state())
     if logbook.tracked:
         poles = logbook.tracked.poles.select_dtypes("number")
-        imaginary = poles.select_dtypes("complex").apply(np.imag)
-        parts = pd.concat([poles.apply(np.real), imaginary], axis="columns")
-        arrays["pole_time"], arrays["poles"] = _as_arrays(parts)
+        imaginary = poles.select_dtypes("complex")
+        parts = np.hstack([np.real(poles.to_numpy()), np.imag(imaginary.to_numpy())])
+        arrays["pole_time"], arrays["poles"] = _as_arrays(pd.DataFrame(parts, poles.index))
         texts["pole_columns"] = {"real": list(poles), "imaginary": list(imaginary)}
         texts["tracker"], arrays["tracker_numbers"] = _packed(logbook.tracked.tracker.state())
     attributes = {

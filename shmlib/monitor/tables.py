@@ -39,22 +39,34 @@ def sensor_table(found: Verdict) -> pd.DataFrame:
 
 
 def change_sizes(change: pd.Series, names: list[str]) -> pd.DataFrame:
-    """One change's ``size`` in each mode with its interval, ``low`` to ``high``, largest first."""
+    """One change's ``size`` in each mode with its interval, ``low`` to ``high``.
+
+    The modes that ``clearly`` moved come first, and the largest first among them.
+    """
     ends = {"size": "", "low": "_low", "high": "_high"}
     sizes = pd.DataFrame(
         {column: {mode: change[mode + end] for mode in names} for column, end in ends.items()},
         dtype=float,
     )
-    return sizes.dropna().sort_values("size", key=abs, ascending=False)
+    clearly = (sizes["low"] * sizes["high"] > 0) & (sizes["size"].abs() >= SMALLEST_NAMED)
+    sizes = sizes.assign(clearly=clearly).dropna()
+    return sizes.sort_values(["clearly", "size"], key=abs, ascending=False)
 
 
 def change_in_words(change: pd.Series, names: list[str]) -> str:
     """The modes that a change clearly moved, or else the one that it moved most."""
     sizes = change_sizes(change, names)
-    clear = sizes[(sizes["low"] * sizes["high"] > 0) & (sizes["size"].abs() >= SMALLEST_NAMED)]
+    clear = sizes[sizes["clearly"]]
     return shifts_in_words(
         (clear if len(clear) else sizes.head(1))["size"], "{} {} {:.1f}%", ("fell", "rose")
     )
+
+
+def _extreme(found: Verdict, start: pd.Timestamp, end: pd.Timestamp) -> str:
+    names = found.shift.index
+    shifts = found.timeline.logbook.scores.loc[start:end, "shift_" + names].set_axis(names, axis=1)
+    extremes = pd.concat([shifts.min(), shifts.max()]).dropna().sort_values(key=abs).tail(1)
+    return f"At most, {shifts_in_words(extremes, '{0} was {2:.1f}% {1}')}." if len(extremes) else ""
 
 
 def diary(found: Verdict) -> pd.DataFrame:
@@ -75,11 +87,11 @@ def diary(found: Verdict) -> pd.DataFrame:
         details = change_in_words(change, logbook.monitor.modes_)
         rows.append((change["time"], pd.NaT, "change", what, f"{details}."))
     spans = {"alarm": timeline.episodes("alarm"), "watch": timeline.episodes("watch")}
-    for kind, episodes in (spans | {"blind": timeline.blind_spans}).items():
-        for start, end in episodes[episodes["end"] > logbook.healthy_until].itertuples(index=False):
+    for kind, episodes in (spans | {"blind": found.blind_spans}).items():
+        for start, end in episodes.itertuples(index=False):
             goes_on = end == last and kind in (found.state, "blind")
-            details = "No usable readings." if kind == "blind" else ""
-            details += " Still so at the last reading." * goes_on
+            details = "No usable readings." if kind == "blind" else _extreme(found, start, end)
+            details += " This goes on." * goes_on
             rows.append((start, pd.NaT if goes_on else end, kind, kind.title(), details.strip()))
     table = pd.DataFrame(rows, columns=["start", "end", "kind", "what", "details"])
     table["end"] = pd.to_datetime(table["end"])

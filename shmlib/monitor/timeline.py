@@ -13,6 +13,7 @@ from shmlib.records import covariates
 FEWEST_READINGS = 6  # the monitor needs this many to raise the alarm for even a large drop
 SHORTEST_OUTAGE = pd.Timedelta(days=1)
 SHORTEST_PERIOD = pd.Timedelta(weeks=4)
+_NOTICED_IN = pd.Timedelta(days=3)  # a change late in training counts if watch follows so soon
 _RECENT_READINGS = 100  # the usual interval is also taken from these, as a logger may be reset
 
 
@@ -58,8 +59,12 @@ class Timeline:
 
     @cached_property
     def changes(self) -> pd.DataFrame:
-        """The changes that the monitor has dated, as from :meth:`shmlib.Monitor.changes`."""
-        return self.logbook.monitor.changes(self.logbook.scores)
+        """As from :meth:`shmlib.Monitor.changes`, less those that showed only in training."""
+        flags, changes = self.logbook.flags, self.logbook.monitor.changes(self.logbook.scores)
+        watched = flags.index[flags["watch"] & flags["scored"] & ~flags["training"]]
+        times = changes["time"]
+        led_on = watched.searchsorted(times + _NOTICED_IN) > watched.searchsorted(times)
+        return changes[led_on | ~flags["training"][times].to_numpy()]
 
     @cached_property
     def outages(self) -> pd.DataFrame:
@@ -84,8 +89,9 @@ class Timeline:
         ends where the next one starts, or at the last reading.
         """
         scores = self.logbook.flags
-        states = np.array(["training", "alarm", "acknowledged", "watch", "quiet"])
-        flags = [scores[name].to_numpy(bool) for name in states[:-1]]
+        names = ["training", "alarm", "acknowledged", "watch", "settling"]
+        states = np.array([*names[:-1], "training", "quiet"])
+        flags = [scores[name].to_numpy(bool) for name in names]
         codes = pd.Series(np.select(flags, range(len(flags)), len(flags)), scores.index)
         # A reading that was not scored changes nothing, except that it shows the log's effect.
         counts = scores["scored"] | (scores.index == self.last)

@@ -13,10 +13,12 @@ from shmlib.monitor import events as log
 from shmlib.monitor.blindness import blindness
 from shmlib.monitor.cautions import cautions
 from shmlib.monitor.logbook import Logbook
-from shmlib.monitor.timeline import Timeline
+from shmlib.monitor.timeline import FEWEST_READINGS, Timeline
 
 SMALLEST_NAMED = 0.05  # percent: a smaller shift would be written as 0.0%
 LEAST_SHARE_NAMED = 0.2  # of the largest shift
+FRESH_ALARM = 3  # multiples of the longest tolerable gap: three days, for hourly readings
+FRESH_RATIO = 1.3  # the latest readings must be this much lower than the shift to replace it
 MOST_NAMED = 4  # modes in one sentence
 # An owner acknowledges an alarm on reading the report, which may be weeks after its last reading.
 ACKNOWLEDGED_WITHIN = pd.Timedelta(days=31)
@@ -45,7 +47,8 @@ class Verdict:
         action: What to do.
         missed: What could have been missed.
         cautions: Whatever else weakens the verdict.
-        shift: Each mode's present lasting shift, in percent. NaN if it has not been seen lately.
+        shift: Each mode's present lasting shift, in percent. NaN if it has not been seen lately,
+            or the monitor is blind.
         smallest_drop: The drop in all modes, in percent, that would now raise the alarm. NaN if
             none would.
         acknowledged: Whether an acknowledged alarm still stands. It counts as watch.
@@ -77,6 +80,16 @@ class Verdict:
         scores = self.timeline.logbook.scores
         healthy = scores.loc[scores["training"], [f"shift_{mode}" for mode in self.shift.index]]
         return self.shift.to_frame("shift").assign(usual=healthy.abs().quantile(0.99).to_numpy())
+
+    @property
+    def blind_spans(self) -> pd.DataFrame:
+        """The ``start`` and ``end`` of each span in which the monitor was blind, this one too."""
+        spans, last = self.timeline.blind_spans, self.timeline.last
+        is_logged = log.left_out(pd.DatetimeIndex([last]), self.timeline.logbook.events)[0]
+        if self.state != "blind" or is_logged:
+            return spans
+        present = pd.DataFrame({"start": [self.since], "end": [last]})
+        return pd.concat([spans[spans["end"] <= self.since], present], ignore_index=True)
 
     def summary(self) -> dict[str, Any]:
         """The contents of ``verdict.json``."""
@@ -124,9 +137,12 @@ def verdict(logbook: Logbook, *, now: pd.Timestamp | None = None) -> Verdict:
     reasons = [each.reason for each in blind]
     if standing == "alarm":
         reasons = [f"The monitor is also blind. {reason}" for reason in reasons]
+        if timeline.last - since < FRESH_ALARM * timeline.patience:
+            finding = _fresh_drop(timeline, shift) or finding
     elif blind:
         if standing != "quiet":
             reasons.append(f"When last seen, the structure was at watch. {finding}")
+        shift = shift * np.nan
         state, since, finding = "blind", min(each.since for each in blind), reasons.pop(0)
     elif standing == "quiet" and np.isnan(smallest_drop):
         state, finding = "untested", "Every reading so far was used to learn the healthy structure."
@@ -159,7 +175,7 @@ def verdict(logbook: Logbook, *, now: pd.Timestamp | None = None) -> Verdict:
         finding=finding,
         action=ACTIONS[state],
         missed=_missed(smallest_drop, standing),
-        cautions=reasons + cautions(timeline, shift, standing, stale=now is None),
+        cautions=reasons + cautions(timeline, shift, state, stale=now is None),
         shift=shift,
         smallest_drop=smallest_drop,
         acknowledged=standing == "acknowledged",
@@ -223,7 +239,7 @@ def _shift(timeline: Timeline, present: pd.Series) -> pd.Series:
 
 def _moved(logbook: Logbook, shift: pd.Series, standing: str) -> str:
     if standing == "quiet":
-        return "No frequency shows a lasting change."
+        return "No frequency has moved by more than it does in the healthy structure."
     shift = shift[shift.abs() >= SMALLEST_NAMED]
     is_alarm = standing != "watch"
     if shift.empty or (is_alarm and shift.min() > 0):
@@ -232,12 +248,26 @@ def _moved(logbook: Logbook, shift: pd.Series, standing: str) -> str:
     order = telling.sort_values(ascending=False)
     moved = shift[order.index[order.abs() >= LEAST_SHARE_NAMED * order.max()]]
     events = logbook.events
-    has_changed = (events.loc[events["event"] == "changed", "start"] < logbook.latest[-1]).any()
-    reference = (
-        "the structure just after its latest works" if has_changed else "the healthy structure"
+    reference = "the healthy structure"
+    if (events.loc[events["event"] == "changed", "start"] <= logbook.record.index[-1]).any():
+        reference = "the level after the latest works"
+    elif "temperature" in logbook.monitor.covariates_:
+        reference += " in the same weather"
+    return f"Compared with {reference}, {shifts_in_words(moved)}."
+
+
+def _fresh_drop(timeline: Timeline, shift: pd.Series) -> str | None:
+    """A young alarm's size, where the shifts still average it with the healthy days before."""
+    latest = timeline.logbook.scores_at(timeline.seen[-FEWEST_READINGS:])
+    residuals = latest["residual_" + shift.index].set_axis(shift.index, axis="columns")
+    drops = residuals.quantile(0.5, interpolation="lower").dropna().sort_values()
+    if drops.empty or not drops.min() < FRESH_RATIO * min(shift.min(), -SMALLEST_NAMED):
+        return None
+    named = drops[drops <= LEAST_SHARE_NAMED * drops.min()]
+    return (
+        f"The drop is recent: in the last {len(latest)} readings, {shifts_in_words(named)}. "
+        "The shifts are means over several days, and do not show all of it yet."
     )
-    weather = " in the same weather" if "temperature" in logbook.monitor.covariates_ else ""
-    return f"Compared with {reference}{weather}, {shifts_in_words(moved)}."
 
 
 def _missed(smallest_drop: float, standing: str) -> str:
@@ -245,5 +275,6 @@ def _missed(smallest_drop: float, standing: str) -> str:
         return "A new drop of any size could have been missed."
     size = f"{smallest_drop:.1f}%"
     if standing == "alarm":
-        return f"Any drop of less than {size} in all frequencies would not have raised the alarm."
-    return f"A drop of less than {size} in all frequencies could have passed without an alarm."
+        return f"Smaller changes: it takes a drop of {size} in all frequencies to raise the alarm."
+    drop = "A further drop" if standing == "acknowledged" else "A drop"
+    return f"{drop} of less than {size} in all frequencies could have passed without an alarm."

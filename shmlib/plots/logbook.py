@@ -49,7 +49,7 @@ def recent(found: Verdict) -> slice:
     """This period, lengthened to show how a present alarm or outage began."""
     timeline = found.timeline
     start = min(timeline.period.start, timeline.last - SHORTEST_PERIOD)
-    if found.state in ("alarm", "watch", "blind") and not found.acknowledged:
+    if found.state in ("alarm", "watch", "blind"):
         start = min(start, found.since - (timeline.last - found.since) / 3)
     return slice(max(start, timeline.logbook.record.index[0]), timeline.last)
 
@@ -60,7 +60,7 @@ def shifts(found: Verdict, span: slice | None = None, *, width: float = PAGE) ->
     whole = span is None
     span = span or slice(timeline.logbook.record.index[0], timeline.last)
     figure, (bar, ax) = _panels(width, [_BAR, 2.3 if width > PHONE else 1.8], legend_rows=(1, 1))
-    states = _state_bar(bar, timeline, span)
+    states = _state_bar(bar, found, span)
     lines = {mode: _line(timeline, f"shift_{mode}", span, mode) for mode in most_moved(found)}
     for (mode, line), colour in zip(lines.items(), _LINES, strict=False):
         steadiness = 1 / (1 + np.nan_to_num(line.std()))  # so that a restless line hides no other
@@ -84,11 +84,11 @@ def close_up(found: Verdict, change: pd.Series, *, width: float = PAGE) -> Figur
     before, after = (days * timeline.patience for days in _CLOSE_UP_DAYS[change["kind"]])
     span = slice(max(time - before, logbook.record.index[0]), min(time + after, timeline.last))
     names = list(change_sizes(change, logbook.monitor.modes_).index[:2])
-    marks = _marks(timeline, time, span)
+    marks = _marks(timeline, change, span)
     columns = 1 if width <= PHONE else 3
     rows = 1, -(-len(marks) // columns)
     figure, (bar, *axes) = _panels(width, [_BAR, *[1.05] * len(names)], legend_rows=rows)
-    _legend(figure, _state_bar(bar, timeline, span), "upper")
+    _legend(figure, _state_bar(bar, found, span), "upper")
     for ax, mode in zip(axes, names, strict=True):
         readings = logbook.scores.loc[span, f"residual_{mode}"].dropna()
         level = _line(timeline, f"shift_{mode}", span, mode)
@@ -147,7 +147,7 @@ def measurements(found: Verdict, *, width: float = PAGE) -> Figure:
 
 
 def _panels(
-    width: float, heights: list[float], *, legend_rows: tuple[int, int] = (0, 0), left: float = 0.7
+    width: float, heights: list[float], *, legend_rows: tuple[int, int] = (0, 0), left: float = 0.76
 ) -> tuple[Figure, list[Axes]]:
     """Panels on one time axis, sized in inches. An automatic layout would take twice as long."""
     above, below = 0.08 + _ROW * legend_rows[0], 0.42 + _ROW * legend_rows[1]
@@ -175,32 +175,43 @@ def _panels(
 def _line(timeline: Timeline, column: str, span: slice, mode: str = "") -> pd.Series:
     """A column of the scores, at the readings that saw the structure, or that one mode."""
     scores = timeline.logbook.scores
-    shown = scores["scored"][span] & (timeline.usable[mode][span] if mode else True)
-    return _thinned(scores[column][span].where(shown).replace(np.inf, np.nan), timeline)
+    shown = scores["scored"][span].to_numpy()
+    if mode:
+        shown = shown & timeline.usable[mode][span].to_numpy()
+    return _thinned(scores[column][span].where(shown), timeline)
 
 
 def _thinned(values: pd.Series, timeline: Timeline) -> pd.Series:
     """At most about ``MOST_POINTS`` points, with a break at each outage."""
-    values = values.dropna()
-    longest = timeline.patience
+    finite, longest = np.isfinite(values.to_numpy()), timeline.patience
+    values = values if finite.all() else values[finite]
     if len(values) > MOST_POINTS:
-        step = ((values.index[-1] - values.index[0]) / MOST_POINTS).ceil("s")
-        means = values.resample(step, origin="start").mean().dropna()
-        values = pd.concat([means[means.index < values.index[-1]], values.tail(1)])
+        step = (values.index[-1] - values.index[0]) / MOST_POINTS
+        edges = pd.date_range(values.index[0], values.index[-1], periods=MOST_POINTS)
+        firsts = np.unique(values.index.searchsorted(edges.as_unit(values.index.unit)))
+        counts = np.diff(firsts, append=len(values))
+        means = np.add.reduceat(values.to_numpy(), firsts) / counts
+        values = pd.Series(means, values.index[firsts + counts // 2])
         longest = max(longest, 2 * step)
     resumed = values.index[values.index.diff() > longest]
     breaks = pd.Series(np.nan, resumed - pd.Timedelta(seconds=1))
     return pd.concat([values, breaks]).sort_index()
 
 
-def _state_bar(ax: Axes, timeline: Timeline, span: slice) -> list[Artist]:
+def _state_bar(ax: Axes, found: Verdict, span: slice) -> list[Artist]:
     """Colour a thin panel by the monitor's state, and return the legend's entries."""
+    timeline, blind, spells = found.timeline, found.blind_spans, found.timeline.spells
     events = timeline.logbook.events
     is_open = (events["event"] == "ignore") & events["end"].isna()
     left_out = events.assign(state="left out", end=events["end"].mask(is_open, timeline.last))
     left_out = left_out[events["event"].isin(["ignore", "changed"])]
-    spells = pd.concat([timeline.spells, timeline.outages.assign(state="blind"), left_out])
-    spells = spells[(spells["end"] >= span.start) & (spells["start"] <= span.stop)]
+    for start, end in blind.itertuples(index=False):  # or the legend would name what is covered
+        spells = spells[(spells["start"] < start) | (spells["end"] > end)]
+    spells = pd.concat([spells, blind.assign(state="blind"), left_out])
+    spells = spells[
+        ((spells["end"] > span.start) | (spells["end"] == span.stop))
+        & (spells["start"] <= span.stop)
+    ]
     entries: list[Artist] = []
     for state, (label, colour) in STATES.items():
         start, end = (
@@ -219,13 +230,15 @@ def _state_bar(ax: Axes, timeline: Timeline, span: slice) -> list[Artist]:
 
 
 def _marks(
-    timeline: Timeline, time: pd.Timestamp, span: slice
+    timeline: Timeline, change: pd.Series, span: slice
 ) -> list[tuple[pd.Timestamp, str, str, str]]:
     """The time, label, colour and line style of a change and of what followed it."""
+    time, times = change["time"], timeline.changes["time"]
+    until = min([span.stop, *times[times > time]])  # what comes later belongs to the next change
     marks = [(time, "change begins", BLACK, "-")]
     for state, colour in (("watch", "#B8900A"), ("alarm", RED)):
         starts = timeline.episodes(state)["start"]
-        marks += [(at, state, colour, "--") for at in starts[starts.between(time, span.stop)][:1]]
+        marks += [(at, state, colour, "--") for at in starts[starts.between(time, until)][:1]]
     events = timeline.logbook.events
     for event in events[events["start"].between(span.start, span.stop)].head(2).itertuples():
         marks.append((event.start, log.MEANINGS[event.event].lower(), PINK, ":"))
@@ -233,7 +246,7 @@ def _marks(
 
 
 def _dated(time: pd.Timestamp) -> str:
-    return f"{time.day} {time:%b %H:%M}"
+    return f"{time.day} {time:%b %H:%M}".removesuffix(" 00:00")
 
 
 def _percent_axis(ax: Axes, label: str) -> None:
