@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -71,7 +72,7 @@ def _execute_all(notebooks: list[Path], folder: Path, check_solutions: bool) -> 
     order = sorted(notebooks, key=lambda path: (path.stem not in SLOWEST, path.stem))
     # A worker imports papermill once, and starts a fresh kernel for each of its chapters.
     workers = min(os.cpu_count() or 1, MAX_WORKERS, len(order))
-    with ProcessPoolExecutor(workers, initializer=_use_one_thread) as pool:
+    with ProcessPoolExecutor(workers, get_context("spawn"), _use_one_thread) as pool:
         running = {
             pool.submit(_execute, path, folder / path.name, check_solutions): path for path in order
         }
