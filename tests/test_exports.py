@@ -109,9 +109,14 @@ def test_a_daily_mean_serves_its_own_day(weather, options, means):
     )
 
 
-def test_a_day_is_the_local_one():
-    record = exported("modes_local.csv", "daily.csv", **BERLIN)
-    assert list(record["temperature"]["2025-07-13 21:00":"2025-07-13 22:00"]) == [18, 20.9]
+def test_a_day_is_the_local_one(read):
+    with_offsets = MODES.tz_localize("UTC").tz_convert("Europe/Berlin")
+    for record in (
+        exported("modes_local.csv", "daily.csv", **BERLIN),
+        exported("modes_utc.csv", "daily.csv", weather_timezone="Europe/Berlin"),
+        read(with_offsets, (EXPORTS / "daily.csv").read_bytes()),
+    ):
+        assert list(record["temperature"]["2025-07-13 21:00":"2025-07-13 22:00"]) == [18, 20.9]
 
 
 def test_daily_frequencies_get_the_mean_of_the_day(read):
@@ -206,7 +211,10 @@ def test_a_zone_stated_above_the_table(read):
 
 def test_the_date_order_of_one_file_is_offered_for_the_next(read):
     first = read(MODES.to_csv(date_format="%d/%m/%Y %H:%M"))
-    assert read("time,f1\n01/08/2025,2.4\n", **first.attrs["options"]).index[0].month == 8
+    later, options = "time,f1\n01/08/2025,2.4\n", first.attrs["options"]
+    assert read(later, **options).index[0].month == 8
+    with pytest.raises(ValueError, match=r"weather\.csv.*--date-order"):
+        read(later, "time,temp\n01/08/2025,20.5\n", **options)
 
 
 @pytest.mark.parametrize("year", [2091, 1970, 1904])

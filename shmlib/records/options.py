@@ -25,14 +25,15 @@ class Options:
     humidity: str = ""
     mode_column: str = ""
     date_order: str = ""
+    earlier_order: str = ""
     timezone: str = ""
     weather_timezone: str = ""
     missing_ok: bool = False
 
     def __post_init__(self) -> None:
         self.modes, self.covariates = _names(self.modes), _names(self.covariates)
-        if self.date_order not in ("", *times.DATE_ORDERS):
-            raise ValueError(f"--date-order is dmy, mdy or ymd, not {self.date_order!r}")
+        for order in {self.date_order, self.earlier_order} - {"", *times.DATE_ORDERS}:
+            raise ValueError(f"--date-order is dmy, mdy or ymd, not {order!r}")
         for name in filter(None, (self.timezone, self.weather_timezone)):
             times.zone(name)
         unit = re.sub(r"[°º\s_]|DEG(REES?)?", "", self.temperature_unit.upper())

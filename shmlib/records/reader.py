@@ -1,6 +1,7 @@
 """From a user's files to a record, or to a table of poles."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,7 @@ def read_record(
     timezone: str = "",
     weather_timezone: str = "",
     missing_ok: bool = False,
+    earlier_order: str = "",
 ) -> pd.DataFrame:
     """Read tracked natural frequencies from a text file, workbook or NetCDF file.
 
@@ -61,6 +63,8 @@ def read_record(
         weather_timezone: The same for ``weather``.
         missing_ok: Let the file lack what the options name, as when they were meant for an
             earlier file. Such a column is read as empty.
+        earlier_order: The order of an earlier file's dates. Unlike ``date_order``, it says
+            nothing about the weather file.
 
     Returns:
         A frame with one row per distinct time, oldest first, indexed by ``time``. Its columns
@@ -92,6 +96,7 @@ def read_record(
         timezone=timezone,
         weather_timezone=weather_timezone,
         missing_ok=missing_ok,
+        earlier_order=earlier_order,
     )
     return _read(path, weather, options, read_frequencies)
 
@@ -122,7 +127,7 @@ def _read(
         optional = weather or options.missing_ok
         time = "" if optional and not times.named_columns(options.time, table) else options.time
         try:
-            timed = with_times(table, options, time, options.timezone)
+            timed = with_times(table, replace(options, time=time))
             set_aside_wrong_clock(timed)
             _check_not_samples(timed)
             result = read_modal(timed, options)
@@ -136,7 +141,7 @@ def _read(
             result = _beside(result, read_covariates(timed, here))
         else:
             result = _beside(result, read_weather(timed, options, options.covariates))
-    notes, forms = timed.summary(), {timed.stamps.form}
+    notes = timed.summary()
     if weather:
         with blaming(weather):
             station = _station(weather, options, time_is_used=bool(time))
@@ -152,9 +157,8 @@ def _read(
                 )
             result = _beside(result, joined(values, station, timed, options))
         notes += [f"Weather file: {note}" for note in station.summary()]
-        forms.add(station.stamps.form)
-    if len(orders := forms & set(times.DATE_ORDERS)) == 1:
-        options.date_order = orders.pop()
+    if timed.stamps.form in times.DATE_ORDERS:
+        options.earlier_order = timed.stamps.form
 
     ranges = _ranges(result)
     result.attrs = {
@@ -188,7 +192,8 @@ def _station(path: str | Path, options: Options, *, time_is_used: bool) -> Timed
         table = read_readings(path, options)
         optional = time_is_used or options.missing_ok
         time = "" if optional and not times.named_columns(options.time, table) else options.time
-        station = with_times(table, options, time, options.weather_timezone)
+        own = replace(options, time=time, timezone=options.weather_timezone, earlier_order="")
+        station = with_times(table, own)
     except NoReadings as error:  # the structure's own logger is not dead
         raise ValueError(str(error)) from None
     values = list(filter(columns.is_value, station.unused()))

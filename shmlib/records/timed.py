@@ -127,7 +127,7 @@ def read_readings(path: str | Path, options: Options, sheet: str = "") -> pd.Dat
     return table
 
 
-def with_times(table: pd.DataFrame, options: Options, time: str, timezone: str) -> TimedTable:
+def with_times(table: pd.DataFrame, options: Options) -> TimedTable:
     """Give the rows their times, and set aside those that have none."""
     notes, zone = table.attrs.pop("notes"), table.attrs.pop("zone")
     if any(map(times.is_stamp, table)) and not any(map(columns.is_time, table)):
@@ -139,12 +139,12 @@ def with_times(table: pd.DataFrame, options: Options, time: str, timezone: str) 
             f"there is only the column {listed(table)}: "
             "separate the columns by commas, semicolons or tabs"
         )
-    table, time = times.with_calendar_joined(table, time)
+    table, time = times.with_calendar_joined(table, options.time)
     headings = times.time_columns(table, time)
-    stamps = times.read_stamps(table, headings, options.date_order)
+    stamps = times.read_stamps(table, headings, options.date_order or options.earlier_order)
     shared_times = stamps.written.dropna().duplicated().mean() > MOST_SET_ASIDE
     label = _label_column(table.drop(columns=headings), options, shared_times=shared_times)
-    when, in_utc = times.on_one_clock(stamps, zone or timezone, table.get(label))
+    when, in_utc = times.on_one_clock(stamps, zone or options.timezone, table.get(label))
     if zone:
         notes.append(f"The file gives its time zone as {zone}.")
 

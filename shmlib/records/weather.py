@@ -66,16 +66,15 @@ def joined(
     """A weather file's values at the times of the readings."""
     index = pd.DatetimeIndex(readings.time.drop_duplicates().sort_values())
     if station.is_daily():
-        written = station.stamps.written[station.time.index]
-        days = written.groupby(station.time).first()[weather.index]
-        day = _local_days(index, readings.in_utc, options.weather_timezone or options.timezone)
-        values, how = weather.groupby(days).mean().reindex(day).set_axis(index), "by day"
+        means = weather.groupby(_days(station, "")).mean()
+        days = _days(readings, options.weather_timezone or options.timezone)
+        values, how = means.reindex(days).set_axis(index), "by day"
     else:
         _check_same_clock(station, readings)
         if not readings.stamps.has_clock and len(index) > 1:
-            means = weather.groupby(_local_days(weather.index, station.in_utc, options.timezone))
-            day = _local_days(index, readings.in_utc, options.timezone)
-            values, how = means.mean().reindex(day).set_axis(index), "as the mean of each day"
+            means = weather.groupby(_days(station, options.timezone)).mean()
+            values = means.reindex(_days(readings, "")).set_axis(index)
+            how = "as the mean of each day"
         else:
             step = weather.index.diff().median() if len(weather) > 1 else HOUR
             reach = min(max(step / 2, HOUR), DAY / 2)
@@ -107,10 +106,12 @@ def _check_same_clock(station: TimedTable, readings: TimedTable) -> None:
         )
 
 
-def _local_days(index: pd.DatetimeIndex, in_utc: bool, timezone: str) -> pd.DatetimeIndex:
-    if in_utc and timezone:
-        index = index.tz_localize("UTC").tz_convert(times.zone(timezone)).tz_localize(None)
-    return index.normalize()
+def _days(timed: TimedTable, timezone: str) -> pd.DatetimeIndex:
+    """The day of each distinct time, in order: in the zone if it is known, or else as written."""
+    local = timed.stamps.written[timed.time.index]
+    if timed.in_utc and timezone:
+        local = timed.time.dt.tz_localize("UTC").dt.tz_convert(times.zone(timezone))
+    return pd.DatetimeIndex(local.groupby(timed.time).first()).tz_localize(None).normalize()
 
 
 def _by_time(timed: TimedTable, values: dict[str, pd.Series]) -> pd.DataFrame:
