@@ -52,5 +52,5 @@ def test_from_recordings_to_a_verdict(tmp_path, monkeypatch, run_cli):
             states.append(json.loads((tmp_path / "frame/verdict.json").read_text())["state"])
     assert states == ["quiet", "alarm"]
 
-    shifts = pd.read_csv("frame/scores.csv")[["shift_f1", "shift_f2", "shift_f3"]].iloc[-1]
-    np.testing.assert_allclose(shifts, 100 * (np.sqrt(DAMAGED_STIFFNESS) - 1), atol=1)
+    drops = pd.read_csv("frame/scores.csv")[["residual_f1", "residual_f2", "residual_f3"]].iloc[-1]
+    np.testing.assert_allclose(drops, 100 * (np.sqrt(DAMAGED_STIFFNESS) - 1), atol=1)
