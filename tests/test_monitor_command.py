@@ -218,7 +218,10 @@ def test_reading_options_are_remembered(monitor):
     np.testing.assert_allclose(scores()["alarm_index"], expected, atol=1e-5)
     assert "lorries, $x" in storage.load("out/model.nc").monitor.covariates_
     assert verdict()["name"] == "Mill"
-    assert monitor(record["2025-05-26":].drop(columns=["bend", "probe"]), *JOB)[0] == 3
+    remembered = storage.load("out/model.nc").record.attrs["options"]
+    status, out, _ = monitor(record["2025-05-26":][["twist", "sway"]], *JOB)
+    assert status == 3 and "Fitted the monitor again" not in out
+    assert storage.load("out/model.nc").record.attrs["options"] == remembered
     assert verdict()["shifts"]["f1"] is None and verdict()["shifts"]["f2"] < -2
 
 

@@ -201,7 +201,8 @@ class Logbook:
 
     def _refitted_since(self, earlier: "Logbook") -> Self:
         logs = [book.events.drop(columns="note") for book in (self, earlier)]
-        if self.healthy.equals(earlier.healthy) and logs[0].equals(logs[1]):
+        same_columns = covariates(self.healthy) == covariates(earlier.healthy)
+        if same_columns and self.healthy.equals(earlier.healthy) and logs[0].equals(logs[1]):
             return self
         return self.refitted("its healthy readings or the log of events changed")
 

@@ -86,7 +86,10 @@ def diary(found: Verdict) -> pd.DataFrame:
         what = "Sudden change" if change["kind"] == "step" else "Gradual change"
         details = change_in_words(change, logbook.monitor.modes_)
         rows.append((change["time"], pd.NaT, "change", what, f"{details}."))
-    spans = {"alarm": timeline.episodes("alarm"), "watch": timeline.episodes("watch")}
+    alarms, watches = timeline.episodes("alarm"), timeline.episodes("watch")
+    is_brief = watches["end"] - watches["start"] < timeline.patience
+    is_prelude = is_brief & watches["end"].isin(alarms["start"])  # every alarm starts so
+    spans = {"alarm": alarms, "watch": watches[~is_prelude]}
     for kind, episodes in (spans | {"blind": found.blind_spans}).items():
         for start, end in episodes.itertuples(index=False):
             goes_on = end == last and kind in (found.state, "blind")

@@ -275,6 +275,6 @@ def _missed(smallest_drop: float, standing: str) -> str:
         return "A new drop of any size could have been missed."
     size = f"{smallest_drop:.1f}%"
     if standing == "alarm":
-        return f"Smaller changes: it takes a drop of {size} in all frequencies to raise the alarm."
+        return f"A drop of less than {size} in all frequencies would not have raised an alarm."
     drop = "A further drop" if standing == "acknowledged" else "A drop"
     return f"{drop} of less than {size} in all frequencies could have passed without an alarm."

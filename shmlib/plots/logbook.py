@@ -32,6 +32,7 @@ STATES = {  # name in the legend, and colour
     "left out": ("left out", "#E3D5EA"),
 }
 _BAR, _GAP, _ROW = 0.14, 0.12, 0.21  # inches: the bar of states, between panels, a legend's row
+_DAYS_TICKED = 90  # a shorter span has days on its axis, and a longer one months
 _ROOMY_LEGEND = 4  # entries that fit across a phone
 _LINES = [BLUE, BLACK, PINK, SKY, "#8C6D31"]  # none is a state's colour
 _CLOSE_UP_DAYS = {"step": (6, 8), "drift": (14, 28)}  # before and after, for hourly readings
@@ -261,7 +262,11 @@ def _percent_axis(ax: Axes, label: str) -> None:
 
 
 def _time_axis(ax: Axes, span: slice, width: float) -> None:
-    locator = mdates.AutoDateLocator(minticks=3, maxticks=7 if width <= PHONE else 12)
+    most = 7 if width <= PHONE else 12
+    locator: mdates.DateLocator = mdates.AutoDateLocator(minticks=3, maxticks=most)
+    if 3 <= (days := (span.stop - span.start).days) < _DAYS_TICKED:
+        # Evenly spaced: otherwise the 29th and the 1st run into each other.
+        locator = mdates.DayLocator(interval=-(-days // (most - 1)))
     formats = ["%Y", "%b\n%Y", "%d\n%b", "%H:%M", "%H:%M", "%S.%f"]
     at_zero = ["", "%b\n%Y", "%d\n%b", "%d\n%b", "%H:%M", "%H:%M"]
     ax.xaxis.set_major_locator(locator)
