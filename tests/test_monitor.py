@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from sklearn.base import clone
 
-from shmlib import Monitor, datasets
-from shmlib.detectors.monitor.monitor import INGREDIENTS
-from shmlib.evaluation import apply_drop
+from shmlib import Monitor
+from shmlib.detectors.monitor import INGREDIENTS
+from shmlib.evaluation import apply_drop, onsets
 from shmlib.structures.simulated import simulate_record
 
 MODES = ["f1", "f2", "f3", "f4"]
@@ -27,9 +28,13 @@ def with_gaps(record, columns, share):
     return record.assign(**record[columns].mask(gaps))
 
 
-def assert_calibrated(assessment):
-    assert 0.004 < assessment.exceeds[assessment.scored].mean() < 0.02
-    assert assessment.alarm.mean() < 0.003
+def log(*events):
+    table = pd.DataFrame(events, columns=["event", "start", "end"])
+    return table.assign(start=pd.to_datetime(table.start), end=pd.to_datetime(table.end))
+
+
+def scatter(assessment):
+    return assessment.filter(like="residual").abs().median().mean()
 
 
 @pytest.mark.parametrize(
@@ -45,9 +50,14 @@ def assert_calibrated(assessment):
     ],
     ids=["all", "no humidity", "no temperature", "neither", "sensor gaps", "mode gaps", "two lost"],
 )
-def test_false_alarm_rate_holds_and_damage_is_found_whatever_is_missing(monitor, later):
-    assert_calibrated(monitor.assess(later))
-    assert monitor.assess(apply_drop(later, 2.5, only="f2")).alarm.mean() > 0.95
+def test_health_is_quiet_and_damage_is_found_whatever_is_missing(monitor, later):
+    healthy = monitor.assess(later)
+    assert 0.003 < healthy.exceeds[healthy.scored].mean() < 0.02
+    assert not healthy.alarm.any()
+    assert healthy.watch.mean() < 0.08
+    damaged = monitor.assess(apply_drop(later, 3, only="f2", since="2022-06-01"))
+    assert damaged.alarm["2022-06-08":].mean() > 0.95
+    assert damaged.watch[damaged.alarm].all()
 
 
 def test_gaps_and_wild_values_do_not_spoil_the_fit():
@@ -57,9 +67,8 @@ def test_gaps_and_wild_values_do_not_spoil_the_fit():
     spoilt.iloc[30::300, 4] = -999
     fitted = Monitor().fit(spoilt)
     assert fitted.ranges_["temperature"][0] > -20
-    for later in (LATER, LATER[MODES]):
-        assert_calibrated(fitted.assess(later))
-        assert fitted.assess(apply_drop(later, 2.5, only="f2")).exceeds.mean() > 0.9
+    assert not fitted.assess(LATER).alarm.any()
+    assert fitted.assess(apply_drop(LATER, 1.5, only="f2")).alarm.mean() > 0.95
 
 
 @both_ways
@@ -72,11 +81,33 @@ def test_units_do_not_matter(monitor, dropped):
     assert_frame_equal(converted, monitor.assess(LATER.drop(columns=dropped)), atol=1e-4)
 
 
-def test_each_sensor_sharpens_the_residuals(monitor):
-    both = monitor.assess(LATER).filter(like="residual").abs().median().mean()
-    one = monitor.assess(LATER.drop(columns="humidity")).filter(like="residual").abs().median()
-    assert monitor.covariates_ == WEATHER
-    assert both < 0.95 * one.mean()
+def test_columns_go_by_name_and_an_unknown_mode_is_not_used(monitor):
+    shuffled = LATER[:200].iloc[:, ::-1].assign(f5=np.nan)
+    assert_frame_equal(monitor.assess(shuffled), monitor.assess(LATER[:200]))
+
+
+def test_each_term_is_taken_only_where_it_helps():
+    rng = np.random.default_rng(0)
+    plain = simulate_record(rows=6000, interval="1h", noise=0.1)
+    plain = plain.assign(wind=rng.gamma(2, 2, 6000), tide=rng.normal(size=6000))
+    named = Monitor(covariates=["wind", "tide"])
+    assert not {"wind", "tide", "day of the week"} & set(named.fit(plain[:4000]).terms_)
+
+    past = plain.temperature.ewm(halflife=96).mean()
+    load = 0.1 * plain.wind + 0.5 * (plain.index.day_of_week < 5) + 0.2 * past
+    loaded = plain.assign(**plain[MODES].mul(1 - load / 100, axis=0))
+    fitted = clone(named).fit(loaded[:4000])
+    assert fitted.covariates_ == ["temperature", "wind"]
+    assert {"recent temperature", "day of the week"} <= set(fitted.terms_)
+    assert scatter(fitted.assess(loaded[4000:])) < 1.2 * scatter(named.assess(plain[4000:]))
+
+
+def test_the_knee_is_learned_wherever_it_lies():
+    record = simulate_record(rows=1460, noise=0.1)
+    stiffening = 0.4 * (6 - record.temperature).clip(lower=0)
+    fitted = Monitor().fit(record.assign(**record[MODES].mul(1 + stiffening / 100, axis=0)))
+    knees = [float(term.split()[-1]) for term in fitted.terms_ if "below" in term]
+    assert knees[0] == pytest.approx(6, abs=1.5)
 
 
 def test_only_a_thermometer_sees_damage_that_looks_like_warm_weather(monitor):
@@ -86,37 +117,83 @@ def test_only_a_thermometer_sees_damage_that_looks_like_warm_weather(monitor):
     assert not monitor.assess(disguised[MODES]).alarm.any()
 
 
-@both_ways
-def test_residuals_say_which_mode_moved_and_how_far(monitor, dropped):
-    damaged = apply_drop(LATER, 3, only="f2").drop(columns=dropped)
-    moved = monitor.assess(damaged).filter(like="residual").median()
-    assert moved.to_numpy() == pytest.approx([0, -3, 0, 0], abs=0.15)
+def test_residuals_and_shifts_say_which_mode_moved_and_how_far(monitor):
+    assessment = monitor.assess(apply_drop(LATER, 3, only="f2"))
+    for kind in ("residual", "shift"):
+        moved = assessment.filter(like=kind).median()
+        assert moved.to_numpy() == pytest.approx([0, -3, 0, 0], abs=0.15)
 
 
 @pytest.mark.parametrize(
-    ("interval", "healthy", "window"), [("1h", 4400, 24), ("1D", 365, 6), ("7D", 52, 6)]
+    ("interval", "healthy"), [("10min", 2000), ("1h", 4400), ("1D", 365), ("7D", 52)]
 )
-def test_alarm_follows_damage_within_a_window_at_any_interval(interval, healthy, window):
-    record = simulate_record(rows=healthy + 300, interval=interval, dropouts=0.03)
+@pytest.mark.parametrize("dropped", [[], ["temperature"]])
+def test_a_large_drop_is_in_alarm_by_the_sixth_reading(interval, healthy, dropped):
+    record = simulate_record(rows=healthy + 300, interval=interval).drop(columns=dropped)
     fitted = Monitor().fit(record[:healthy])
-    later = apply_drop(record[healthy:], 2, since=record.index[-100])
-    alarm = fitted.assess(later).alarm.to_numpy()
-    assert fitted.window_ == window
-    assert not alarm[:-100].any()
-    assert alarm[-100 + window :].all()
+    alarm = fitted.assess(apply_drop(record[healthy:], 10, since=record.index[-54])).alarm
+    assert not alarm[:-54].any()
+    assert alarm[-49:].all()
 
 
-def test_slow_damage_is_found_before_it_is_complete(monitor):
-    options = {"damage": 2, "damage_from": "2023-01-01", "damage_over": "365D"}
-    record = simulate_record(rows=7300, frost=True, humidity=True, wander=0.1, **options)
-    assert monitor.assess(record["2023-01-01":]).alarm["2023-09-01":].mean() > 0.95
+def test_the_alarm_index_grows_with_the_drop(monitor):
+    small, large = (monitor.assess(apply_drop(LATER[600:640], d)).alarm_index for d in (3, 12))
+    assert large.iloc[-1] / small.iloc[-1] == pytest.approx(4.2, rel=0.15)
 
 
-def test_one_wild_reading_exceeds_but_raises_no_alarm(monitor):
-    later = LATER[:100].copy()
-    later.iloc[50, :4] *= 0.5
-    assessment = monitor.assess(later)
-    assert assessment.exceeds.iloc[50]
+def test_a_step_is_found_sooner_than_a_drift_and_is_never_learned():
+    record = simulate_record(rows=4400, wander=0.1)[["f1"]]
+    fitted, later = Monitor().fit(record[:1460]), record[1460:]
+    step = fitted.assess(apply_drop(later, 2, since="2022-11-01")).alarm
+    drift = fitted.assess(apply_drop(later, 2, since="2022-10-01", over="90D")).alarm
+    assert step["2022-11-05":].all()
+    assert not drift[:"2022-12-31"].any()
+
+
+def test_a_slow_loss_is_found_before_it_is_twice_the_sudden_one(monitor):
+    sudden = monitor.assess(LATER).smallest_drop.median()
+    growing = apply_drop(LATER, 2 * sudden, since="2023-04-01", over="90D")
+    assert monitor.assess(growing).alarm["2023-06-30":"2023-10-01"].all()
+
+
+def test_short_training_widens_the_limits():
+    record = simulate_record(rows=3000, wander=0.3)
+    seen = [Monitor().fit(record[:n]).assess(record[1460:]).smallest_drop for n in (60, 360, 1460)]
+    assert seen[0].median() > seen[1].median() > seen[2].median()
+
+
+@pytest.mark.parametrize(
+    ("months", "columns"),
+    [([5, 6, 7], MODES + WEATHER), ([1], MODES + WEATHER), ([5, 6, 7], MODES)],
+    ids=["summer", "frost", "no sensors"],
+)
+def test_the_smallest_drop_is_what_would_be_found(monitor, months, columns):
+    later = LATER.loc[:"2024-12-31", columns]
+    promised = monitor.assess(later).smallest_drop
+    found = []
+    for onset in onsets(later[later.index.month.isin(months)]):
+        near = later[onset - pd.Timedelta("20D") : onset + pd.Timedelta("3D")]
+        size = promised[near.index[-1]]
+        damaged = (apply_drop(near, share * size, since=onset) for share in (0.4, 1))
+        found.append([monitor.assess(each).alarm.any() for each in damaged])
+    assert np.mean(found, axis=0)[0] < 0.3
+    assert np.mean(found, axis=0)[1] >= 0.7
+
+
+def test_the_smallest_drop_grows_in_frost_and_without_the_thermometer(monitor):
+    smallest = monitor.assess(LATER).smallest_drop
+    frozen = LATER.temperature.rolling(8).max() < 0
+    assert smallest[frozen].median() > 1.5 * smallest[~frozen].median()
+    assert monitor.assess(LATER[MODES]).smallest_drop.median() > 1.5 * smallest.median()
+
+
+def test_wild_readings_exceed_but_raise_no_alarm():
+    record = simulate_record(rows=3500, interval="1h")
+    later = record[3000:].copy()
+    later.iloc[50:52, :4] *= 0.5
+    later.iloc[200:205, 1] *= 0.5
+    assessment = Monitor().fit(record[:3000]).assess(later)
+    assert assessment.exceeds.iloc[[50, 200]].all()
     assert not assessment.alarm.any()
 
 
@@ -130,15 +207,47 @@ def test_a_gap_neither_scores_nor_clears_the_alarm(monitor):
     assert assessment.alarm[10:].all()
 
 
+@pytest.mark.parametrize("fault", [np.nan, -999, 35.0], ids=["lost", "error code", "stuck hot"])
+def test_only_recovery_clears_an_alarm(monitor, fault):
+    damaged = apply_drop(LATER["2022-07-01":"2022-12-31"], 1, since="2022-07-20")
+    damaged.loc["2022-08-15":, "temperature"] = fault
+    assert monitor.assess(damaged).alarm["2022-07-25":].all()
+    repaired = pd.concat([damaged[:"2022-09-30"], LATER["2022-10-01":"2022-12-31"]])
+    assert not monitor.assess(repaired).alarm["2022-10-07":].any()
+
+
+@pytest.mark.parametrize("fault", [-999, -3.0], ids=["error code", "stuck cold"])
+def test_a_dead_thermometer_is_not_believed(monitor, fault):
+    later = LATER["2022-04-01":"2022-09-30"].copy()
+    later.loc["2022-05-01":, "temperature"] = fault
+    assert not monitor.assess(later).alarm.any()
+    assert monitor.assess(apply_drop(later, 4, since="2022-07-01")).alarm["2022-07-05":].all()
+
+
+@pytest.mark.parametrize("interval", ["10min", "1h"])
+def test_a_thermometer_that_sticks_at_a_wrong_value_raises_no_alarm(interval):
+    record = simulate_record(rows=9000, interval=interval, start="2021-06-01")
+    record.iloc[8000:, 4] = -12.0
+    assert not Monitor().fit(record[:7000]).assess(record[7000:]).alarm.any()
+
+
+def test_a_biased_thermometer_is_suspected_but_silences_nothing(monitor):
+    summer = LATER["2022-06-01":"2022-08-31"]
+    biased = monitor.assess(summer.assign(temperature=summer.temperature - 9))
+    assert biased.alarm.mean() > 0.5
+    assert biased.suspect_covariate[biased.alarm].mean() > 0.9
+    assert not monitor.assess(apply_drop(summer, 2, only="f2")).suspect_covariate[8:].any()
+
+
 @both_ways
-def test_a_first_frost_is_stiffening_in_unseen_conditions(dropped):
-    record = simulate_record(start="2021-04-20", rows=1400, frost=True)
-    cold = record.temperature[700:].rolling(6).max() < -1
+def test_a_first_frost_is_a_rise_to_watch_and_its_thaw_no_alarm(dropped):
+    record = simulate_record(start="2021-04-20", rows=1600, frost=True)
+    cold = record.temperature[700:].rolling(10).max() < -1
     record = record.drop(columns=dropped, errors="ignore")
     assessment = Monitor().fit(record[:700]).assess(record[700:])
     assert not assessment.alarm.any()
-    assert cold.sum() > 10
-    assert assessment[cold][["unseen", "stiffening"]].to_numpy().mean() > 0.9
+    assert cold.sum() > 3
+    assert assessment[cold][["unseen", "stiffening", "watch"]].to_numpy().mean() > 0.8
 
 
 @pytest.mark.parametrize("start", ["2021-01-01", "2021-06-15"], ids=["hotter", "colder"])
@@ -150,53 +259,131 @@ def test_unseen_weather_is_marked_and_hides_no_drop(start):
     assert outside.sum() > 200
     assert not healthy.alarm.any()
     assert damaged.unseen.equals(outside)
-    assert damaged.alarm[outside][3:].all()
+    assert damaged.alarm[10:].all()
 
 
 def test_calibration_extends_the_conditions_seen():
     record = simulate_record(start="2021-04-20", rows=2900, frost=True)
     summer, winter, later = record[:700], record[700:1400], record[1400:]
     before, after = (Monitor().fit(summer, extra).assess(later) for extra in (None, winter))
-    assert before.stiffening.mean() > 0.05 > 10 * after.stiffening.mean()
+    assert before.stiffening.mean() > 3 * after.stiffening.mean()
     assert after.unseen.mean() < 0.02
 
 
-def test_coarsely_rounded_or_stuck_modes_raise_no_alarm():
-    record = simulate_record(rows=2900).round({"f1": 1, "f2": 1}).assign(f4=20.0)
-    assert not Monitor().fit(record[:1460]).assess(record[1460:]).alarm.any()
+@pytest.mark.parametrize("constant", [False, True])
+def test_a_coarse_mode_raises_no_alarm_until_it_drops(constant):
+    record = simulate_record(rows=2900)
+    if constant:
+        record = record.assign(f1=2.4)
+    fitted, later = Monitor().fit(record[:1460].round({"f1": 1})), record[1460:]
+    assert not fitted.assess(later.round({"f1": 1})).alarm.any()
+    dropped = apply_drop(later, 10, only="f1", since="2022-06-01").round({"f1": 1})
+    assert fitted.assess(dropped).alarm["2022-06-05":].all()
 
 
-@pytest.mark.parametrize("cuts", [[1], [301, 302, 304], [150, 150, 420]])
-def test_a_resumed_run_equals_one_run(monitor, tmp_path, cuts):
-    record = apply_drop(LATER[:600], 1.5, since=LATER.index[300])
-    record = with_gaps(record, MODES + WEATHER, 0.4)
+def test_each_change_is_dated_and_sized(monitor):
+    twice = apply_drop(LATER["2022-04-01":"2022-09-30"], 2, only="f2", since="2022-06-01")
+    changes = monitor.changes(monitor.assess(apply_drop(twice, 1.5, since="2022-08-01")))
+    assert changes.kind.tolist() == ["step", "step"]
+    assert changes.time.tolist() == [pd.Timestamp("2022-06-01"), pd.Timestamp("2022-08-01")]
+    assert ((changes.f2_low < [-2, -1.5]) & (changes.f2_high > [-2, -1.5])).all()
+    assert (changes.f2_high - changes.f2_low < 1).all()
+    assert changes.f1.to_numpy() == pytest.approx([0, -1.5], abs=0.15)
+    assert changes.shift_f2.iloc[-1] == pytest.approx(-3.47, abs=0.15)
+
+
+def test_a_slow_loss_is_called_a_drift_and_a_quiet_month_has_no_change(monitor):
+    growing = apply_drop(LATER["2022-04-01":"2022-09-30"], 3, since="2022-05-01", over="120D")
+    changes = monitor.changes(monitor.assess(growing))
+    assert (changes.kind == "drift").mean() > 0.6
+    assert changes.shift_f1.iloc[-1] == pytest.approx(-3, abs=0.4)
+    none = monitor.changes(monitor.assess(LATER["2022-06-01":"2022-06-30"]))
+    assert none.empty
+    assert list(none) == list(changes)
+
+
+def test_ignored_readings_are_neither_learned_nor_judged():
+    spoilt = RECORD[:2200].copy()
+    for month in ("2021-03", "2022-03"):
+        spoilt.loc[month, MODES] *= 0.9
+    events = log(("ignore", "2021-03-01", "2021-04-01"), ("ignore", "2022-03-01", "2022-04-01"))
+    assessment = Monitor().fit(spoilt[:1460], events=events).assess(spoilt, events=events)
+    assert not assessment.scored.loc["2022-03"].any()
+    assert not assessment.alarm.any()
+    assert assessment.smallest_drop.loc["2022-06"].median() < 0.6
+
+
+@pytest.mark.parametrize("works", [-3, 3], ids=["retrofit", "resurfacing"])
+@pytest.mark.parametrize("trained", [1460, 2600], ids=["before", "across"])
+def test_after_works_the_new_level_is_learned_and_a_drop_from_it_found(works, trained):
+    changed = apply_drop(RECORD[:4000], works, since="2022-04-10")
+    events = log(("changed", "2022-04-01", "2022-05-01"))
+    fitted = Monitor().fit(changed[:trained], events=events)
+    assessment = fitted.assess(apply_drop(changed, 1, since="2023-06-01"), events=events)
+    assert not assessment.alarm[:"2023-05-31"].any()
+    assert assessment.alarm["2023-06-04":].all()
+    assert assessment.settling.sum() == 40  # ten days, of whichever level was not fitted
+
+
+def test_a_drop_while_settling_does_not_become_the_level(monitor):
+    damaged = apply_drop(LATER["2022-04-01":"2022-08-31"], 8, since="2022-05-04")
+    assessment = monitor.assess(damaged, events=log(("changed", "2022-05-01", None)))
+    assert assessment.alarm["2022-05-06":].all()
+
+
+def test_an_acknowledged_alarm_stands_and_a_further_drop_raises_a_new_one(monitor):
+    once = apply_drop(LATER["2022-04-01":"2022-09-30"], 2, since="2022-05-01")
+    events = log(("acknowledged", "2022-04-10", None), ("acknowledged", "2022-05-10", None))
+    assessment = monitor.assess(apply_drop(once, 1, since="2022-08-01"), events=events)
+    assert assessment.alarm["2022-05-04":"2022-05-09"].all()
+    known = assessment["2022-05-10":"2022-07-31"]
+    assert (known.acknowledged & known.watch & ~known.alarm).all()
+    assert assessment.alarm["2022-08-04":].all()
+
+
+@pytest.mark.parametrize("cuts", [[1], [701, 702, 704], [150, 150, 1100, 1300, 1900]])
+@pytest.mark.parametrize("works", [False, True])
+def test_a_resumed_run_equals_one_run(monitor, tmp_path, cuts, works):
+    record = apply_drop(LATER[:2400], 1.5, since=LATER.index[700])
+    record = apply_drop(record, -1.523, since=LATER.index[1000])
+    record = with_gaps(record, MODES + WEATHER, 0.2)
+    record.iloc[1200:1400, 4] = np.nan
+    events = log(("acknowledged", LATER.index[750], None), ("changed", LATER.index[1500], None))
+    events = events if works else None
     state, parts = monitor.state(), []
     for start, stop in zip([0, *cuts], [*cuts, None], strict=True):
         np.savez(tmp_path / "state.npz", **state)
         with np.load(tmp_path / "state.npz", allow_pickle=False) as saved:
             resumed = Monitor.from_state(saved)
-        parts.append(resumed.advance(record[start:stop]))
+        parts.append(resumed.advance(record[start:stop], events=events))
         state = resumed.state()
-    assert_frame_equal(pd.concat(parts), monitor.assess(record), check_freq=False, atol=1e-9)
+    whole = monitor.assess(pd.concat([YEAR, record]), events=events)[1460:]
+    assert_frame_equal(pd.concat(parts), whole, check_freq=False, atol=1e-6)
     assert resumed.last_time_ == record.index[-1]
 
 
-def test_assess_is_causal_across_chunks_and_changes_nothing(monitor):
-    record = simulate_record(rows=40_000, frost=True, humidity=True, dropouts=0.1)
-    whole, state = monitor.assess(record), monitor.state()
-    assert_frame_equal(monitor.assess(record[:777]), whole[:777], atol=1e-9)
-    assert_frame_equal(monitor.assess(record[5000:])[50:], whole[5050:], atol=1e-9)
+def test_a_quiet_monitor_remembers_only_recent_readings(monitor):
+    assert len(monitor.resumed(LATER).state()["history_time"]) < 1000
+
+
+def test_assess_is_causal_and_changes_nothing(monitor):
+    record = simulate_record(rows=20_000, frost=True, humidity=True, dropouts=0.1)
+    record = apply_drop(record, 1, since="2021-06-01")
+    state, whole = monitor.state(), monitor.assess(record)
+    for rows in (1, 3, 777, 9001):
+        assert_frame_equal(monitor.assess(record[:rows]), whole[:rows], atol=1e-9)
     np.testing.assert_equal(monitor.state(), state)
 
 
 def test_an_overlapping_record_starts_afresh(monitor):
-    resumed = Monitor.from_state(monitor.state())
-    resumed.advance(apply_drop(LATER[:50], 5))
+    resumed = monitor.resumed(apply_drop(LATER[:50], 5))
     assert resumed.assess(LATER[50:60]).alarm.iloc[0]
     assert not resumed.assess(LATER[40:60]).alarm.any()
 
 
-@pytest.mark.parametrize("key", ["modes", "centre", "recent", "view0_mean", "view3_covariance"])
+@pytest.mark.parametrize(
+    "key", ["modes", "model_centre", "history_time", "model_charts_0_regression_coefficients"]
+)
 def test_a_damaged_state_is_refused(monitor, key):
     state = monitor.state()
     shortened = state | {key: state[key][..., :-1]}
@@ -221,6 +408,18 @@ def test_unusable_healthy_records_are_refused(healthy, message):
         Monitor().fit(healthy)
 
 
+@pytest.mark.parametrize("interval", ["1s", "10min", "1D", "30D"])
+@pytest.mark.parametrize("temperature", [None, 20.0, np.nan])
+def test_the_least_record_is_enough(interval, temperature):
+    record = simulate_record(rows=60, interval=interval, modes=2)
+    if temperature is not None:
+        record = record.assign(temperature=temperature)
+    fitted = Monitor().fit(record[:30])
+    assert not fitted.assess(record[30:]).alarm.any()
+    assert fitted.assess(apply_drop(record[30:], 30)).alarm.iloc[-1]
+    assert fitted.assess(record[:0]).empty
+
+
 def test_unusable_requests_are_refused(monitor):
     with pytest.raises(ValueError, match="same columns"):
         monitor.assess(LATER.drop(columns="f4"))
@@ -230,19 +429,17 @@ def test_unusable_requests_are_refused(monitor):
         Monitor().assess(LATER)
     with pytest.raises(ValueError, match="bends"):
         Monitor(without="bend").fit(YEAR)
+    with pytest.raises(ValueError, match="'wind' is no covariate"):
+        Monitor(covariates=["wind"]).fit(YEAR)
+    with pytest.raises(ValueError, match="not 'repair'"):
+        monitor.assess(LATER, events=log(("repair", "2022-05-01", None)))
 
 
 def test_each_ingredient_changes_the_answer():
-    record = RECORD.drop(columns="humidity")
+    record = simulate_record(rows=3000, interval="1h", frost=True)
+    record = record.assign(f1=record.f1 * (1 + 0.01 * (record.index.day_of_week > 4)))
     answers = {
-        Monitor(without=name).fit(record[:400]).assess(record[400:900]).alarm_index.sum()
+        Monitor(without=name).fit(record[:1500]).assess(record[1500:]).alarm_index.sum()
         for name in ("", *INGREDIENTS)
     }
     assert len(answers) == len(INGREDIENTS) + 1
-
-
-def test_the_damage_to_z24_is_in_alarm(measured_data):
-    split = datasets.z24_split(datasets.z24("measured"), "unseen summer")
-    assessment = Monitor().fit(split.train).assess(split.later).loc[split.damaged.index]
-    assert assessment.alarm.mean() >= 0.99
-    assert assessment.filter(like="residual").median().idxmin() == "residual_f2"

@@ -1,18 +1,28 @@
 """Judging a record: each reading by the best chart that it allows, in the light of the events."""
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from shmlib.detectors.monitor.chart import Chart, Judgement, Residuals, to_percent
+from shmlib.detectors.monitor.chart import Chart, Judgement, Residuals
+from shmlib.detectors.monitor.covariates import new_values
 from shmlib.detectors.monitor.events import Events
 from shmlib.detectors.monitor.model import Model, Readings
 from shmlib.detectors.monitor.settings import DAY, Settings
 from shmlib.detectors.monitor.windows import Array, Integers, Mask, latest_row
 
 Columns = dict[str, np.ndarray]
-Compared = list[tuple[Chart, Integers, Residuals]]  # each chart, the rows it takes, and theirs
 OF_ONE_READING = ("residual", "damage_index", "unseen")
+
+
+class Comparison(NamedTuple):
+    """A record's readings, and for each chart in use, its rows and their residuals."""
+
+    time: Integers
+    covariates: Array
+    inspections: Integers
+    charts: list[tuple[Chart, Integers, Residuals]]
 
 
 def assess(
@@ -21,7 +31,7 @@ def assess(
     """The columns of ``Monitor.assess``. No alarm is held past a time in ``cleared``."""
     time = readings.time
     values, covariates = model.prepared(readings, events)
-    scored = ~np.isnan(values).all(axis=1)
+    scored = np.isfinite(values).sum(axis=1) > 0
     inspections = events.inspections(time) + np.searchsorted(sorted(cleared), time)
     compared = _compare(model, time, values, covariates, scored, inspections, settings)
 
@@ -30,21 +40,10 @@ def assess(
     for start, stop in pairwise([*np.flatnonzero(np.diff(periods, prepend=-1)), len(time)]):
         rows = slice(start, stop)
         settling = 0 if periods[start] == fitted_period else settings.settling
-        _judge(compared, rows, inspections, settling, settings, columns)
+        _judge(compared, rows, settling, settings, columns)
         for moment in events.acknowledged[:, 0]:
-            _acknowledge(compared, rows, time, inspections, moment, settings, columns)
+            _acknowledge(compared, rows, moment, settings, columns)
 
-    for chart, taken, residuals in compared:
-        rows_on_duty = taken[residuals.on_duty]
-        columns["damage_index"][rows_on_duty] = chart.damage_index(
-            time[rows_on_duty],
-            columns["residual"][rows_on_duty],
-            residuals.error[residuals.on_duty],
-            settings,
-        )
-        if not chart.regression.sources:
-            unseen = chart.drift.season_is_unseen(time[rows_on_duty], settings)
-            columns["unseen"][rows_on_duty] = unseen
     used = sorted({source for chart in model.charts for source in chart.regression.sources})
     given, (low, high) = readings.covariates[:, used], model.ranges[used].T
     columns["unseen"] |= ((given < low) | (given > high)).any(axis=1)
@@ -52,12 +51,12 @@ def assess(
     columns["watch"] |= columns["alarm"] | columns["acknowledged"]
     columns["stiffening"] &= ~columns["alarm"]
     columns["smallest_drop"][~scored] = np.inf
-    return columns | {"scored": scored, "residual": to_percent(columns["residual"])}
+    return columns | {"scored": scored}
 
 
 def usable(chart: Chart, covariates: Array) -> Mask:
     """The readings that have the chart's covariates."""
-    return ~np.isnan(covariates[:, chart.regression.sources]).any(axis=1)
+    return np.isnan(covariates[:, chart.regression.sources]).sum(axis=1) == 0
 
 
 def _compare(
@@ -68,7 +67,7 @@ def _compare(
     scored: Mask,
     inspections: Integers,
     settings: Settings,
-) -> Compared:
+) -> Comparison:
     """Each chart that some reading needs gets all that it can use, for their history."""
     compared, waiting = [], scored.copy()
     for chart in model.charts:
@@ -76,18 +75,23 @@ def _compare(
         if (known & waiting).any():
             rows = np.flatnonzero(known & scored)
             expected, error = chart.regression.predict(time[known], covariates[known], settings)
-            kept = slice(None) if scored[known].all() else scored[known]
+            kept = _selection(scored[known])
             compared_rows = Residuals(
                 time[rows],
                 covariates[rows],
-                values[rows] - expected[kept],
-                error[kept],
+                np.subtract(values[_selection(known & scored)], expected[kept], order="F"),
+                np.asfortranarray(error[kept]),
                 waiting[rows],
                 inspections[rows],
             )
             compared.append((chart, rows, compared_rows))
             waiting &= ~known
-    return compared
+    return Comparison(time, covariates, inspections, compared)
+
+
+def _selection(rows: Mask) -> Mask | slice:
+    """The mask, or a slice where that selects the same without a copy."""
+    return slice(None) if rows.all() else rows
 
 
 def _blank(rows: int, modes: int) -> Columns:
@@ -96,16 +100,15 @@ def _blank(rows: int, modes: int) -> Columns:
         "damage_index": np.full(rows, np.nan),
         "alarm_index": np.zeros(rows),
         "smallest_drop": np.full(rows, np.inf),
-        "shift": np.full((rows, modes), np.nan),
-        "residual": np.full((rows, modes), np.nan),
+        "shift": np.full((rows, modes), np.nan, order="F"),
+        "residual": np.full((rows, modes), np.nan, order="F"),
         **{name: np.zeros(rows, dtype=bool) for name in flags},
     }
 
 
 def _judge(
-    compared: Compared,
+    compared: Comparison,
     span: slice,
-    inspections: Integers,
     settling: int,
     settings: Settings,
     columns: Columns,
@@ -113,22 +116,21 @@ def _judge(
     """Fill in the columns over a span of rows that share one level."""
     length = span.stop - span.start
     judged, standing = np.zeros(length, dtype=bool), np.zeros(length)
-    for chart, taken, residuals in compared:
+    for chart, taken, residuals in compared.charts:
         part = slice(*np.searchsorted(taken, [span.start, span.stop]))
-        readings, rows = Residuals(*(field[part] for field in residuals)), taken[part]
+        readings, rows = residuals.take(part), taken[part]
         if not readings.on_duty.any():
             continue
         judgement = chart.judge(readings, settings, settling=settling)
-        on_duty = slice(None) if readings.on_duty.all() else readings.on_duty
+        on_duty = _selection(readings.on_duty)
+        filled = np.zeros(length, dtype=bool)
+        filled[rows[on_duty] - span.start] = True
         for name, values in judgement._asdict().items():
-            columns[name][rows[on_duty]] = values[on_duty]
-        judged[rows[on_duty] - span.start] = True
-        # A chart's alarm stands while its covariates are missing: only it can see a recovery.
-        last = latest_row(rows - span.start, length)
-        stands = (judgement.alarm_index[last] > 1) & (inspections[rows[last]] == inspections[span])
-        standing = np.maximum(
-            standing, np.where(stands & (last >= 0), judgement.alarm_index[last], 0)
-        )
+            columns[name][span][_selection(filled)] = values[on_duty]
+        judged |= filled
+        if (judgement.alarm_index > 1).any():
+            held = _standing(compared, span, chart, rows, judgement.alarm_index)
+            standing = np.maximum(standing, held)
 
     # A reading without frequencies changes nothing.
     rows = np.flatnonzero(judged)
@@ -139,18 +141,33 @@ def _judge(
     columns["alarm_index"][span] = np.maximum(columns["alarm_index"][span], standing)
 
 
+def _standing(
+    compared: Comparison, span: slice, chart: Chart, rows: Integers, index: Array
+) -> Array:
+    """A chart's alarms over a span, held while it lacks a covariate: only it can see a recovery.
+
+    An alarm that rose after the failed sensor's last new value is that sensor's doing, and ends.
+    """
+    last = latest_row(rows - span.start, span.stop - span.start)
+    stands = (last >= 0) & (index[last] > 1)
+    stands &= compared.inspections[rows[last]] == compared.inspections[span]
+    for source in chart.regression.sources:
+        new = new_values(compared.covariates[rows, source])
+        already = index[new[latest_row(new, len(rows))]] > 1
+        stands &= already[last] | ~np.isnan(compared.covariates[span, source])
+    return np.where(stands, index[last], 0)
+
+
 def _acknowledge(
-    compared: Compared,
+    compared: Comparison,
     period: slice,
-    time: Integers,
-    inspections: Integers,
     moment: int,
     settings: Settings,
     columns: Columns,
 ) -> None:
     """While an acknowledged alarm stands, test for a further drop from the level that it had."""
-    alarm = columns["alarm_index"][period] > 1
-    # A date without an hour covers an alarm that begins later on that day, and one that a gap hides.
+    time, alarm = compared.time, columns["alarm_index"][period] > 1
+    # A date without an hour also covers an alarm that begins later on that day.
     first, after = np.searchsorted(time[period], [moment, moment + DAY])
     if not len(on := first + np.flatnonzero(alarm[first : max(after, first + 1)])):
         return
@@ -164,7 +181,7 @@ def _acknowledge(
 
     further = _blank(len(time), columns["shift"].shape[1])
     span = slice(period.start + since, period.start + ends)
-    _judge(compared, span, inspections, settings.window, settings, further)
+    _judge(compared, span, settings.window, settings, further)
     rows = slice(period.start + known, span.stop)
     for name in ("alarm_index", "smallest_drop"):
         columns[name][rows] = further[name][rows]

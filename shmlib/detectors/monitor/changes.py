@@ -11,7 +11,7 @@ from shmlib.detectors.monitor.settings import DAY, Settings
 from shmlib.detectors.monitor.windows import FEWEST_PRESENT, Array, Integers, Mask, RunningSums
 
 INTERVAL = 1.96  # standard deviations on either side of a size
-STEP_SHARE = 0.5  # of a change that must happen at once, for it to be called a step
+STEP_SHARE = 0.7  # of a change that must happen at once, for it to be called a step
 EDGE_DAYS = 2  # on either side of a change, to tell how much of it happened at once
 
 
@@ -53,29 +53,54 @@ def find_changes(
         days = start + np.unique(time[start:stop] // DAY, return_index=True)[1]
         days = np.append(days, stop)
         edges = _segment(days, sums, sd, settings)
-        if edges[1] > noticed:
-            # Nothing abrupt led to the watch, so the level crept there.
-            row = max(np.searchsorted(time, time[noticed] - settings.window), start)
-            level = _mean(sums, row, edges[1])
-            changes.append(Change(int(row), "drift", level, INTERVAL * sd[noticed], level))
-        for before, edge, end in zip(edges, edges[1:], edges[2:], strict=False):
-            old, new = _mean(sums, before, edge), _mean(sums, edge, end)
-            day, size = np.searchsorted(days, edge), new - old
-            direction = np.nan_to_num(size / sd[edge] ** 2)
-            near = np.clip(days[[max(day - 1, 0), min(day + 1, len(days) - 1)]], before + 1, end)
-            row = _best_split(np.nan_to_num(residuals[slice(*near)] - (old + new) / 2) @ direction)
-            row = min(near[0] + row, end - 1)
-            low, high = days[np.clip([day - EDGE_DAYS, day + EDGE_DAYS], 0, len(days) - 1)]
-            jump = np.nan_to_num(_mean(sums, row, high) - _mean(sums, low, row)) @ direction
-            kind = "step" if jump > STEP_SHARE * np.nan_to_num(size) @ direction else "drift"
-            margin = INTERVAL * sd[before:end].mean(axis=0)
-            changes.append(Change(int(row), kind, size, margin, new))
-    return sorted(changes, key=lambda change: change.row)
+        if too_small := edges[1] > noticed:
+            edges.insert(1, _likeliest_edge(days[days <= noticed], edges[1], sums, sd[noticed]))
+        triples = zip(edges, edges[1:], edges[2:], strict=False)
+        found = [_describe(a, b, c, days, residuals, sums, sd) for a, b, c in triples]
+        if too_small:
+            change, scale = found[0], sd[noticed]
+            if change.kind == "drift" or _contrast(change.size, scale, settings) < INTERVAL:
+                # It may have crept on since long before this span, so measure it from health.
+                found[0] = change._replace(kind="drift", size=change.shift)
+            if _contrast(found[0].size, scale, settings) < INTERVAL:
+                del found[0]
+        changes += found
+    return changes
+
+
+def _likeliest_edge(options: Integers, stop: int, sums: RunningSums, sd: Array) -> int:
+    """The option that best splits the rows from ``options[0]`` to ``stop``, by least squares."""
+    start, ends = options[0], np.full_like(options, stop)
+    sizes = sums.mean((options, ends)) - sums.mean((np.full_like(options, start), options))
+    gains = np.nansum((sizes / sd) ** 2, axis=1) * (options - start) * (stop - options)
+    return int(options[gains.argmax()])
+
+
+def _describe(
+    start: int, edge: int, stop: int, days: Integers, residuals: Array, sums: RunningSums, sd: Array
+) -> Change:
+    """The change between the rows from ``start`` to ``edge``, and those from there to ``stop``."""
+    old, new = _mean(sums, start, edge), _mean(sums, edge, stop)
+    margin = INTERVAL * sd[start:stop].mean(axis=0)
+    if start == edge:  # the readings begin at the new level
+        return Change(edge, "step", new, margin, new)
+    day, direction = np.searchsorted(days, edge), np.nan_to_num((new - old) / sd[edge] ** 2)
+
+    def around(reach: int) -> Integers:
+        return days[np.clip([day - reach, day + reach], 0, len(days) - 1)]
+
+    first, last = around(1).clip(start + 1, stop - 1)
+    towards_new = np.nan_to_num(residuals[first:last] - (old + new) / 2) @ direction
+    row = int(first + np.argmin(np.cumsum(np.append(0, towards_new))))
+    first, last = around(EDGE_DAYS)
+    jump = np.nan_to_num(_mean(sums, row, last) - _mean(sums, first, row)) @ direction
+    at_once = jump > STEP_SHARE * np.nan_to_num(new - old) @ direction
+    return Change(row, "step" if at_once else "drift", new - old, margin, new)
 
 
 def _segment(days: Integers, sums: RunningSums, sd: Array, settings: Settings) -> list[int]:
-    """Join the most alike neighbours, until all differ by more than a healthy structure's steps."""
-    limit = limit_for(sd.shape[1], settings.watch_limit)
+    """Join the most alike neighbours, until all differ by more than the alarm's limit."""
+    limit = limit_for(sd.shape[1], settings.alarm_limit)
     full = settings.window / DAY
 
     def contrast(left: int, middle: int, right: int) -> float:
@@ -83,8 +108,7 @@ def _segment(days: Integers, sums: RunningSums, sd: Array, settings: Settings) -
         size = _mean(sums, days[middle], days[right]) - _mean(sums, days[left], days[middle])
         shortness = (max(full / (middle - left), 1) + max(full / (right - middle), 1)) / 2
         scale = np.maximum(sd[days[middle] - 1], sd[days[middle]]) * shortness
-        z = estimate_drops(size[None], scale[None], settings.correlation).z
-        return float(np.fmax.reduce(np.abs(z[0]), initial=0))
+        return _contrast(size, scale, settings)
 
     edges = list(range(len(days)))
     contrasts = [contrast(*edges[i : i + 3]) for i in range(len(edges) - 2)]
@@ -97,9 +121,10 @@ def _segment(days: Integers, sums: RunningSums, sd: Array, settings: Settings) -
     return days[edges].tolist()
 
 
-def _best_split(towards_new: Array) -> int:
-    """Where successive values turn from the old level (negative) to the new (positive)."""
-    return int(np.argmin(np.cumsum(np.append(0, towards_new))))
+def _contrast(size: Array, sd: Array, settings: Settings) -> float:
+    """A change's most significant pattern, up or down, in standard errors."""
+    z = estimate_drops(size[None], sd[None], settings.correlation).z
+    return float(np.fmax.reduce(np.abs(z[0]), initial=0))
 
 
 def _mean(sums: RunningSums, start: int, stop: int) -> Array:

@@ -1,12 +1,11 @@
 """A control chart of the structure, for the readings that have one set of covariates."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from numpy.lib.stride_tricks import sliding_window_view
 
 from shmlib.detectors.monitor.drops import Drops, estimate_drops, largest
 from shmlib.detectors.monitor.holding import Test, held_index
@@ -14,12 +13,22 @@ from shmlib.detectors.monitor.regression import Regression
 from shmlib.detectors.monitor.scatter import Drift, Levels, Noise
 from shmlib.detectors.monitor.settings import Settings
 from shmlib.detectors.monitor.single import SingleReadings, drop_side_sd
-from shmlib.detectors.monitor.windows import FEWEST_PRESENT, Array, Integers, Mask, latest_row
+from shmlib.detectors.monitor.windows import (
+    FEWEST_PRESENT,
+    Array,
+    Integers,
+    Mask,
+    RunningSums,
+    latest_row,
+    take_rows,
+)
 
+CHUNK_VALUES = 2**15  # few enough to stay in the processor's cache
 RUN = 5  # successive readings in the run test
+LEAST_DUTY = 0.25  # the share of a window that a chart must have judged, to raise an alarm on it
 POWER = 0.84  # standard errors beyond the limit at which four drops in five are found
 LIMITS_MODES = 4  # the limits in Settings are for up to this many modes
-SENSOR_SHARE = 0.8  # of a shift that a covariate's offset must explain to be suspected...
+SENSOR_SHARE = 0.5  # of a shift that a covariate's offset must explain to be suspected...
 SENSOR_OFFSET = 2.0  # ...and the most that offset may be, in its standard deviations
 
 
@@ -41,6 +50,9 @@ class Residuals(NamedTuple):
     on_duty: Mask
     inspections: Integers
 
+    def take(self, rows: slice) -> "Residuals":
+        return Residuals._make(field[rows] for field in self)
+
 
 class Judgement(NamedTuple):
     """What a chart says at each reading. The fields are columns of ``Monitor.assess``."""
@@ -53,6 +65,8 @@ class Judgement(NamedTuple):
     settling: Mask
     shift: Array
     residual: Array
+    damage_index: Array
+    unseen: Mask
 
 
 @dataclass(frozen=True)
@@ -81,17 +95,12 @@ class Chart:
         levels = noise.levels(time, residuals, error, settings)
         drift = Drift.fit(time, levels, settings)
         single = SingleReadings.fit(residuals, error**2 + noise.rounding, noise.sd, settings)
-        chart = cls(regression, noise, drift, single, np.ones((2, values.shape[1] + 1)))
+        modes = values.shape[1]
+        chart = cls(regression, noise, drift, single, np.ones((2, modes + 1)))
         tests = chart._tests(time, levels, settings, relearned=False)
         scales = [drop_side_sd(_drops(test).z).clip(min=1) for test in tests]
-        return replace(chart, scales=np.array(scales))
-
-    def damage_index(
-        self, time: Integers, values: Array, error: Array, settings: Settings
-    ) -> Array:
-        """For each reading, from its residual ``values`` and the regression's ``error``."""
-        seasonal = self.drift.seasonal_variance(time, settings) / (1 + settings.unseen_season)
-        return self.single.index(values, error**2 + self.noise.rounding + seasonal)
+        prior = np.append(np.ones(modes), settings.all_modes if modes > 1 else 1)
+        return replace(chart, scales=np.array(scales) * prior)
 
     def judge(self, readings: Residuals, settings: Settings, *, settling: int = 0) -> Judgement:
         """Test the readings, after learning their own level for ``settling`` seconds, if any."""
@@ -110,33 +119,41 @@ class Chart:
         watch_limit, alarm_limit = (
             limit_for(modes, limit) for limit in (settings.watch_limit, settings.alarm_limit)
         )
-        context = readings.time[rows], readings.on_duty[rows], readings.inspections[rows], settings
+        # A brief gap in a covariate is no reason to hear a poorer chart's view of the whole window.
+        duty = RunningSums(readings.on_duty[:, None].astype(float)).mean(levels.windows.present)
+        in_charge = readings.on_duty[rows] & (duty[:, 0] >= LEAST_DUTY)
+        context = readings.time[rows], in_charge, readings.inspections[rows], settings
         of_level, of_step = _drops(level), _drops(step)
         index = np.maximum(
             held_index(level, of_level, alarm_limit, *context),
             held_index(step, of_step, alarm_limit, *context),
         )
         lower = np.maximum(largest(of_level.z), largest(of_step.z)) > watch_limit
-        higher = largest(level.present / np.sqrt(level.variance)) > watch_limit
+        usual_rise = np.maximum(watch_limit * np.sqrt(level.variance), self.drift.highest)
+        higher = largest(level.present - usual_rise) > 0
+        watch = lower | higher | (index > 1)
         # A level that is still being learned hides a drop, so only the step test counts then.
         error = np.fmin(
             np.where(settling[rows], np.nan, of_level.standard_error[:, -1]),
             of_step.standard_error[:, -1],
         )
         smallest = np.nan_to_num(-to_percent(-(alarm_limit + POWER) * error), nan=np.inf)
-        suspect = self._suspect(readings, levels, level.variance, lower | higher, watch_limit)
+        suspect = self._suspect(readings, levels, level.variance, watch, watch_limit)
 
         last = latest_row(rows, len(readings.time))
-        run = self._run_test(readings, level, step, last) * readings.on_duty / alarm_limit
+        run = self._run_test(readings, level, step, last)
+        no_covariate = not self.regression.sources
         return Judgement(
-            np.maximum(index[last], run),
-            (lower | higher)[last],
+            np.maximum(index[last], run * readings.on_duty / alarm_limit),
+            watch[last],
             higher[last],
             smallest[last],
             suspect[last],
             settling,
-            to_percent(levels.present)[last],
-            readings.values,
+            take_rows(to_percent(levels.present), last),
+            to_percent(readings.values),
+            self._damage_index(readings, settings),
+            self.drift.season_is_unseen(readings.time, settings) & no_covariate,
         )
 
     def _tests(
@@ -144,15 +161,17 @@ class Chart:
     ) -> tuple[Test, Test]:
         """The present level against health, and against the days before."""
 
-        def estimate(departures: Array, variance: Array, scale: Array) -> Drops:
-            sd = np.sqrt(variance)
-            drops = estimate_drops(departures, sd, settings.correlation, settings.largest_rise)
+        def estimate(departures: Array, variance: Array, test: int) -> Drops:
+            correlation, scale = self.drift.correlations[test], self.scales[test]
+            drops = estimate_drops(
+                departures, np.sqrt(variance), correlation, settings.largest_rise
+            )
             return Drops(drops.z / scale, drops.standard_error * scale)
 
         level, step = self.drift.variances(
             time[levels.windows.rows], levels, settings, relearned=relearned
         )
-        of_level, of_step = (partial(estimate, scale=scale) for scale in self.scales)
+        of_level, of_step = partial(estimate, test=0), partial(estimate, test=1)
         zero = np.broadcast_to(0.0, level.shape)
         return (
             Test(levels.present, zero, level + self.noise.rounding, zero, of_level),
@@ -165,17 +184,34 @@ class Chart:
             ),
         )
 
+    def _damage_index(self, readings: Residuals, settings: Settings) -> Array:
+        index = np.empty(len(readings.time))
+        for rows in _chunks(readings):
+            seasonal = self.drift.seasonal_variance(readings.time[rows], settings)
+            added = readings.error[rows] ** 2 + self.noise.rounding
+            added += seasonal / (1 + settings.unseen_season)
+            index[rows] = self.single.index(readings.values[rows], added)
+        return index
+
     def _run_test(self, readings: Residuals, level: Test, step: Test, last: Integers) -> Array:
-        """The drop, in standard deviations, that most modes show in each of the last readings."""
+        """The drop from the step test's baseline that most modes show all through the last run.
+
+        It is in standard deviations of one reading.
+        """
         known = ~np.isnan(step.baseline)
-        variance = np.where(known, step.variance, level.variance)
-        variance = (variance + self.noise.sd**2)[last] + readings.error**2
-        z = (np.where(known, step.baseline, 0)[last] - readings.values) / np.sqrt(variance)
-        count = (~np.isnan(z)).sum(axis=1)
-        rows = np.flatnonzero(count >= min(2, z.shape[1]))  # one mode alone may be mistracked
-        median = np.sort(z, axis=1)[rows, (count[rows] - 1) // 2]
-        least = sliding_window_view(np.concatenate([np.zeros(RUN), median]), RUN).min(axis=1)
-        return least[latest_row(rows, len(z)) + 1]
+        baseline = np.asfortranarray(np.where(known, step.baseline, 0))
+        variance = np.asfortranarray(np.where(known, step.variance, level.variance))
+        variance += self.noise.sd**2
+        drop = np.zeros(len(last))
+        for ends in _chunks(readings, first=RUN - 1):
+            rows = slice(ends.start - RUN + 1, ends.stop)
+            sd = np.sqrt(take_rows(variance, last[rows]) + readings.error[rows] ** 2)
+            z = (take_rows(baseline, last[rows]) - readings.values[rows]) / sd
+            run = [z[lag : len(z) - RUN + 1 + lag] for lag in range(RUN)]
+            repeated = reduce(np.add, [(~np.isnan(each)).view(np.int8) for each in run]) > 1
+            least = np.sort(np.where(repeated, reduce(np.fmin, run), np.nan), axis=1)  # NaN last
+            drop[ends] = least[np.arange(len(least)), (repeated.sum(axis=1) - 1) // 2]
+        return np.nan_to_num(drop)
 
     def _suspect(
         self, readings: Residuals, levels: Levels, variance: Array, shifted: Mask, limit: float
@@ -203,7 +239,14 @@ def limit_for(modes: int, limit: float) -> float:
 
 def to_percent(difference: Array) -> Array:
     """A difference in 100 ln f as a change in f."""
-    return 100 * np.expm1(difference / 100)
+    percent = difference / 100
+    return np.multiply(np.expm1(percent, out=percent), 100, out=percent)
+
+
+def _chunks(readings: Residuals, first: int = 0) -> list[slice]:
+    rows, modes = readings.values.shape
+    size = CHUNK_VALUES // modes
+    return [slice(start, start + size) for start in range(first, rows, size)]
 
 
 def _drops(test: Test) -> Drops:

@@ -1,8 +1,7 @@
 """Tests for a drop: in each mode alone, and in all modes together.
 
-For residuals x with the covariance Σ, the most powerful test of a drop in the pattern a is
-z = -a'Σ⁻¹x / √(a'Σ⁻¹a). Here any two modes have the same correlation, so Σ⁻¹ is known in closed
-form, whichever modes are missing.
+Any two modes are taken to have the same correlation, so both tests have a closed form, whichever
+modes are missing.
 """
 
 from typing import NamedTuple
@@ -27,7 +26,10 @@ class Drops(NamedTuple):
 def estimate_drops(
     residuals: Array, sd: Array, correlation: float, largest_rise: float = np.inf
 ) -> Drops:
-    """Generalised least squares for each pattern.
+    """Each mode against what the others predict of it, and the weighted mean of all modes.
+
+    The first is the most powerful test of a drop in one mode. That of a drop in all would give
+    noisy modes negative weights, and so lean too hard on the correlation.
 
     Args:
         residuals: Shape (rows, modes), NaN where missing.
@@ -38,22 +40,27 @@ def estimate_drops(
     """
     scaled = np.minimum(residuals / sd, largest_rise)
     present = ~np.isnan(scaled)
-    scaled, inverse_sd = np.where(present, scaled, 0), np.where(present, 1 / sd, 0)
-    count = present.sum(axis=1, keepdims=True)
-    # The inverse of the correlation matrix is (I - shared 11') / (1 - correlation).
-    shared = correlation / (1 + (count.clip(min=1) - 1) * correlation)
-    contrasts = scaled - shared * scaled.sum(axis=1, keepdims=True)
+    known, inverse_sd = np.where(present, scaled, 0), np.where(present, 1 / sd, 0)
+    others = (present.sum(axis=1, keepdims=True) - 1).clip(min=0)
+    slope = correlation / (1 + (others - 1) * correlation)
+    unexplained = np.sqrt(1 - slope * others * correlation)
+    z, standard_error = np.empty((2, scaled.shape[1] + 1, len(scaled))).swapaxes(1, 2)
+    z[:, :-1] = (slope * (known.sum(axis=1, keepdims=True) - known) - scaled) / unexplained
+    standard_error[:, :-1] = np.where(present, sd * unexplained, np.nan)
 
-    def with_all_modes(alone: Array, together: Array) -> Array:
-        return np.column_stack([alone, together]) / (1 - correlation)
+    weight = np.einsum("rm,rm->r", inverse_sd, inverse_sd)
+    weight[weight == 0] = np.nan
+    spread = np.sqrt((1 - correlation) * weight + correlation * inverse_sd.sum(axis=1) ** 2)
+    z[:, -1] = -np.einsum("rm,rm->r", known, inverse_sd) / spread
+    standard_error[:, -1] = spread / weight
+    return Drops(z, standard_error)
 
-    score = with_all_modes(contrasts * inverse_sd, np.einsum("rm,rm->r", contrasts, inverse_sd))
-    squares = np.square(inverse_sd)
-    information = with_all_modes(
-        squares * (1 - shared), squares.sum(axis=1) - shared[:, 0] * inverse_sd.sum(axis=1) ** 2
-    )
-    standard_error = 1 / np.sqrt(np.where(information > 0, information, np.nan))
-    return Drops(-score * standard_error, standard_error)
+
+def mean_correlation(scaled: Array) -> float:
+    """Over all pairs of modes, of residuals that each have about unit variance."""
+    count, squares = (~np.isnan(scaled)).sum(axis=1), np.nansum(scaled**2, axis=1)
+    products = np.nansum(scaled, axis=1) ** 2 - squares
+    return float(products.sum() / max(((count - 1) * squares).sum(), 1))
 
 
 def largest(z: Array) -> Array:

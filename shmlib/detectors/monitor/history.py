@@ -33,7 +33,7 @@ class History:
         period, fitted_period = events.periods(np.array([quiet_until, *model.level_time], int))
         if period and period != fitted_period:
             since = min(since, events.changed[period - 1, 0])  # its level must be learned again
-        first = np.searchsorted(past.time, since)
+        first = int(np.searchsorted(past.time, since))
         scored, memory = ~np.isnan(values).all(axis=1), 0
         for chart in model.charts:
             # Sparse readings stretch the windows, and each mode's running median looks back too.
@@ -43,9 +43,11 @@ class History:
                 first = rows[~np.isnan(mode[rows])][-MOST_IN_DAY:].min(initial=first)
             memory = max([memory, *(term.half_life for term in chart.regression.term_list)])
         reach = FORGOTTEN * memory + 2 * model.sensors.patience.max(initial=0)
-        start = past.time[min(first, len(past.time) - 1)] - reach
-        kept = past.take(past.time >= start)
-        return cls(kept.time.astype(float), kept.frequencies, kept.covariates, float(quiet_until))
+        start = past.time[min(first, len(past.time) - 1)]
+        kept = past.take(past.time >= start - reach)
+        # Of the earliest readings only the weather is needed.
+        frequencies = np.where(kept.time[:, None] >= start, kept.frequencies, np.nan)
+        return cls(kept.time.astype(float), frequencies, kept.covariates, float(quiet_until))
 
     @property
     def readings(self) -> Readings:
@@ -58,7 +60,6 @@ class History:
         if readings.time[0] <= self.time[-1]:
             time = readings.time.astype(float)
             return type(self)(time, readings.frequencies, readings.covariates, time[0] - 1)
-        time, frequencies, covariates = map(
-            np.concatenate, zip(self.readings, readings, strict=True)
-        )
-        return type(self)(time.astype(float), frequencies, covariates, self.quiet_until)
+        whole = Readings._make(map(np.concatenate, zip(self.readings, readings, strict=True)))
+        time = whole.time.astype(float)
+        return type(self)(time, whole.frequencies, whole.covariates, self.quiet_until)

@@ -65,7 +65,10 @@ def held_index(
             ahead = slice(row, row + look_ahead)
             age = ((time[ahead] - time[start]) / settings.season).clip(max=1)[:, None]
             departures = test.present[ahead] - test.baseline[start]
-            z, error = test.estimate(departures, test.variance[ahead] + age * test.staling[ahead])
+            # Whatever has lifted some modes, such as a frost, may hide the drop in others.
+            masking = largest(test.present[ahead] - np.sqrt(test.variance[ahead]))[:, None] ** 2
+            variance = test.variance[ahead] + age * test.staling[ahead] + masking
+            z, error = test.estimate(departures, variance)
             at_most = (z[:, pattern] + settings.recovery) * error[:, pattern]
             seen = ~np.isnan(departures[:, lowered]).any(axis=1)
             clear = seen & (at_most < raised_by) & (largest(z) <= limit)

@@ -95,12 +95,14 @@ class Model:
         assert last is not None
 
         ranges = np.column_stack([np.nanmin(believed, axis=0), np.nanmax(believed, axis=0)])
-        times = time[[-1]].astype(float), time[periods == fitted_period][[-1]].astype(float)
+        times = time[[-1]].astype(float), np.median(time[periods == fitted_period])[None]
         return cls(centre, sensors, moments, ranges, *times, (*charts.values(), last))
 
     def prepared(self, readings: Readings, events: Events) -> tuple[Array, Array]:
         """Centred log frequencies and standardised covariates, NaN where not to be used."""
-        values = 100 * np.log(readings.frequencies) - self.centre
+        values = np.log(readings.frequencies, order="F")
+        values *= 100
+        values -= self.centre
         values[events.set_aside(readings.time)] = np.nan
         believed = self.sensors.believed(readings.time, readings.covariates)
         return values, (believed - self.moments[0]) / self.moments[1]

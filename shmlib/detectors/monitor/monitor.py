@@ -138,7 +138,7 @@ class Monitor:
             - ``damage_index``: -log10 of the chance of so large a drop in a healthy reading.
             - ``threshold`` and ``exceeds``: its limit, and whether this reading is above it.
             - ``alarm_index`` and ``alarm``: the recent drop as a multiple of the most that a
-              healthy structure shows, and whether that is above 1. An alarm calls for an inspection.
+              healthy structure shows, and whether that is above 1. An alarm calls for inspection.
             - ``watch``: a lasting fall or rise, of a size that healthy structures also show. It is
               true in alarm too.
             - ``stiffening``: a lasting rise, and no alarm.
@@ -151,7 +151,7 @@ class Monitor:
             - ``smallest_drop``: the sudden drop in all modes, in percent, that would raise the
               alarm four times in five, in these conditions and with these sensors.
             - ``residual_f1``, ...: how far each mode is above its expected value, in percent.
-            - ``shift_f1``, ...: the mean of that over the last 60 hours.
+            - ``shift_f1``, ...: the mean of that over the last 66 hours.
         """
         return self._frame(record, self._run(record, Events.of(events))[1])
 
@@ -172,19 +172,21 @@ class Monitor:
         date or refine a size.
 
         Returns:
-            One row for each change: its ``time`` and its ``kind``, "step" or "drift". For each mode,
-            in percent: the size (``f1``), its 95% interval (``f1_low``, ``f1_high``), and the whole
-            shift from the healthy frequency that it left (``shift_f1``).
+            One row for each change: its ``time`` and its ``kind``, "step" or "drift". For each
+            mode, in percent: the size (``f1``), its 95% interval (``f1_low``, ``f1_high``), and the
+            whole shift from the healthy frequency that it left (``shift_f1``).
         """
         settings, chart = self._settings, self._model.charts[0]
         assessed = assessed[assessed["scored"]]
         residuals = assessed[[f"residual_{mode}" for mode in self.modes_]].to_numpy()
         found = []
         if assessed["watch"].any():
-            residuals = chart.noise.without_spikes(100 * np.log1p(residuals / 100), settings)
+            residuals = 100 * np.log1p(residuals / 100)
+            residuals = chart.noise.without_spikes(residuals, settings, causal=False)
             # The smallest drop tells how much less certain than at best each reading's level was.
             sd = np.sqrt(chart.drift.step + chart.noise.rounding)[None]
-            error = estimate_drops(0 * sd, sd, settings.correlation).standard_error[0, -1]
+            error = estimate_drops(0 * sd, sd, chart.drift.correlations[1]).standard_error[0, -1]
+            error *= chart.scales[1, -1]
             best = (limit_for(len(self.modes_), settings.alarm_limit) + POWER) * error
             widening = np.nan_to_num(assessed["smallest_drop"].to_numpy() / best, posinf=1)
             sd = sd * widening.clip(min=1)[:, None]
@@ -291,7 +293,7 @@ class Monitor:
         table |= {name: own[name] for name in ("alarm_index", "alarm", *FLAGS, "smallest_drop")}
         for kind in ("residual", "shift"):
             table |= {f"{kind}_{mode}": own[kind][:, n] for n, mode in enumerate(self.modes_)}
-        frame = pd.DataFrame(table, index=record.index)
+        frame = pd.DataFrame(table, index=record.index, copy=False)
         frame.attrs = dict(record.attrs)
         return frame
 

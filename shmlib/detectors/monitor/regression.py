@@ -66,9 +66,10 @@ class Regression:
             terms = _choose(groups, fits, settings)
             residuals = sample - design[:, fits.columns(terms)] @ fits.on_all(terms)
 
-        held_out = values - _by_block(
-            design_matrix(terms, time, covariates, ranges), fits.on_others(terms), block
-        )
+        design, on_others = design_matrix(terms, time, covariates, ranges), fits.on_others(terms)
+        # Holding a block out moves the mean away from it, which would overstate a seasonal swing.
+        on_others[:, 0] += design.mean(axis=0) @ (fits.on_all(terms) - on_others)
+        held_out = values - _by_block(design, on_others, block)
         table = np.array(terms, dtype=float).reshape(-1, len(Term._fields))
         return cls(table, fits.on_all(terms), ranges), held_out
 
@@ -87,16 +88,21 @@ class Regression:
         Both have the shape (rows, modes).
         """
         design = design_matrix(self.term_list, time, covariates, self.ranges)
-        expected = (self.coefficients.T @ design.T).T  # each mode contiguous in memory
-        error = np.zeros_like(expected)
-        if len(hinges := 1 + np.flatnonzero(self.terms[:, 1])):
-            error += settings.knee_error * np.abs(design[:, hinges] @ self.coefficients[hinges])
+        of_knees = settings.knee_error * np.append(0, self.terms[:, 1] != 0)
+        # Transposed twice, so that each mode is contiguous in memory.
+        expected = (self.coefficients.T @ design.T).T
+        error = ((self.coefficients.T * of_knees) @ design.T).T
+        np.abs(error, out=error)
         for source in self.sources:
             values = covariates[:, source]
-            beyond = np.abs(values - values.clip(*self.ranges[source]))
+            beyond = values - values.clip(*self.ranges[source])
             rows = np.flatnonzero(beyond)
-            slopes = np.abs(self.slopes(source, values[rows]))
-            error[rows] += settings.extrapolation_error * beyond[rows, None] * slopes
+            continued = beyond[rows, None] * self.slopes(source, values[rows])
+            linear = beyond[rows, None] * self.coefficients[1 + self.term_list.index(Term(source))]
+            # Past the range seen, a knee's softening is expected to go on, and its stiffening not.
+            # If that is wrong, the structure only seems stiffer than expected, which is no alarm.
+            expected[rows] += np.minimum(continued - linear, 0)
+            error[rows] += settings.extrapolation_error * np.abs(continued)
         return expected, error
 
     def slopes(self, source: int, values: Array) -> Array:

@@ -1,10 +1,11 @@
-"""How far a healthy structure strays from its expected frequencies, given what training has seen."""
+"""How far a healthy structure strays from what is expected, given what training has seen."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from shmlib.detectors.monitor.drops import mean_correlation
 from shmlib.detectors.monitor.regression import LEAST_NOISE
 from shmlib.detectors.monitor.settings import DAY, Settings
 from shmlib.detectors.monitor.windows import (
@@ -22,8 +23,10 @@ from shmlib.detectors.monitor.windows import (
 YEAR = 31_556_952
 DAYS_IN_YEAR = YEAR // DAY + 1
 SAME_SEASON = 15 * DAY  # a day of training stands for the time of year within this of it
-WINSOR = 2 / 3  # of the outlier bound: a window's mean is clipped sooner than a reading
+WINSOR = (-2, 1)  # in standard deviations. Only drops matter, so rises are clipped sooner
+WINSORISED_VARIANCE = 0.718  # what that leaves of a Gaussian's
 SD_PER_STEP = 1 / 3  # the error of rounding, with room for a value that flips to the next step
+SELDOM = 0.995
 COARSEST_STEP = 5.0  # percent
 
 
@@ -69,20 +72,20 @@ class Noise:
 
     @classmethod
     def fit(cls, time: Integers, residuals: Array, resolution: Array, settings: Settings) -> Self:
-        """Learn from held-out residuals. ``resolution`` is each mode's smallest step, in percent."""
+        """Learn from held-out residuals. ``resolution`` is each mode's step, in percent."""
         windows, sums = place_windows(time, settings), RunningSums(residuals)
         sd = robust_sd(residuals[windows.rows] - sums.mean(windows.present))
         step = SD_PER_STEP * resolution.clip(max=COARSEST_STEP)
         return cls(
             np.maximum(sd, step.clip(min=LEAST_NOISE)),
             (step**2 - sd**2).clip(min=0),  # noise as large as the step does average it away
-            np.median(sums.count(windows.present), axis=0).clip(min=1),
+            np.median(sums.count(windows.present), axis=0).clip(min=np.ones_like(sd)),
             np.asarray(readings_in_day(time), dtype=float),
         )
 
-    def without_spikes(self, residuals: Array, settings: Settings) -> Array:
+    def without_spikes(self, residuals: Array, settings: Settings, *, causal: bool = True) -> Array:
         readings = self.usual_count * settings.spike / settings.window
-        return clip_spikes(residuals, settings.outlier * self.sd, readings)
+        return clip_spikes(residuals, settings.outlier * self.sd, readings, causal=causal)
 
     def levels(self, time: Integers, residuals: Array, error: Array, settings: Settings) -> Levels:
         """Average residuals, and the regression's ``error``, over the windows."""
@@ -91,7 +94,9 @@ class Noise:
 
         def added_variance(window: tuple[Integers, Integers]) -> Array:
             scarcity = (1 / sums.count(window).clip(min=1) - 1 / self.usual_count).clip(min=0)
-            return np.nan_to_num(errors.mean(window)) ** 2 + scarcity * self.sd**2
+            return (
+                np.nan_to_num(errors.mean(window)) ** 2 + settings.scarcity * scarcity * self.sd**2
+            )
 
         elapsed = (time - time[0]).astype(float)[:, None]
         return Levels(
@@ -111,12 +116,16 @@ class Drift:
     Attributes:
         level: Of each mode's mean over the present window.
         step: Of that mean less the step test's baseline.
+        correlations: Between any two modes, in each of those two.
+        highest: The level that healthy weather, such as a frost, seldom lifted each mode above.
         usual_age: Of the reference, where readings come as they did in training.
         unseen: For each day of the year, from 0 if training covered it to 1 if far from it.
     """
 
     level: Array
     step: Array
+    correlations: Array
+    highest: Array
     usual_age: Array
     unseen: Array
 
@@ -127,13 +136,13 @@ class Drift:
         apart = np.abs(np.arange(DAYS_IN_YEAR)[:, None] - np.unique(_day_of_year(time)))
         distance = DAY * np.minimum(apart, DAYS_IN_YEAR - apart).min(axis=1)
         missed = np.mean(distance > SAME_SEASON)
-        widening = 1 + settings.short_training / days + settings.few_seasons * missed**2
+        widening = 1 + settings.short_training / days + settings.few_seasons * missed**3
 
         def variance(departures: Array, added: Array) -> Array:
             # Scaled to ordinary conditions, so that a frost does not widen the summer's limits.
             sd = robust_sd(departures).clip(min=LEAST_NOISE)
             ordinary = departures * sd / np.sqrt(sd**2 + added)
-            squares = np.minimum(ordinary**2, (WINSOR * settings.outlier * sd) ** 2)
+            squares = ordinary.clip(*np.outer(WINSOR, sd)) ** 2 / WINSORISED_VARIANCE
             count = (~np.isnan(squares)).sum(axis=0)
             seen = np.where(count, days, 0)
             total = (
@@ -141,10 +150,20 @@ class Drift:
             )
             return widening * total / (seen + 1) + settings.least_drift**2
 
-        steps = levels.present - levels.baseline(settings)
+        def correlation(departures: Array, added: Array) -> float:
+            scaled = departures / np.sqrt(variance(departures, added) + added)
+            # Squared, so that only a strong one counts: leaning on it makes a test fragile.
+            found = max(mean_correlation(scaled.clip(*WINSOR)), 0) ** 2
+            found = np.clip(found, settings.correlation, settings.highest_correlation)
+            return settings.correlation + (1 - missed) ** 3 * (found - settings.correlation)
+
+        level = levels.present, levels.present_error
+        step = levels.present - levels.baseline(settings), _step_error(levels, settings)
         return cls(
-            variance(levels.present, levels.present_error),
-            variance(steps, _step_error(levels, settings)),
+            variance(*level),
+            variance(*step),
+            np.array([correlation(*level), correlation(*step)]),
+            np.quantile(np.nan_to_num(levels.present), SELDOM, axis=0),
             medians(levels.age).clip(min=settings.reference_lag + settings.reference / 2),
             (distance / settings.season).clip(max=1),
         )
@@ -152,7 +171,7 @@ class Drift:
     def seasonal_variance(self, time: Integers, settings: Settings) -> Array:
         """What an unseen season adds to the level's variance, shape (rows, modes)."""
         wholly_unseen = settings.unseen_season * self.level + settings.seasonal_drift**2
-        return self.unseen[_day_of_year(time), None] * wholly_unseen
+        return np.outer(wholly_unseen, self.unseen[_day_of_year(time)]).T
 
     def season_is_unseen(self, time: Integers, settings: Settings) -> np.ndarray:
         return self.unseen[_day_of_year(time)] > SAME_SEASON / settings.season
@@ -165,11 +184,9 @@ class Drift:
         A level ``relearned`` after works is off by as much as the structure had drifted then.
         """
         lasting = self.seasonal_variance(time, settings) + relearned * self.level
-        rise = np.nan_to_num(levels.reference).clip(min=0)
         step = (
             self.step * (levels.age / self.usual_age).clip(min=1)  # as a random walk, over a gap
             + (1 - settings.persistence) ** 2 * lasting
-            + (settings.rebound * rise) ** 2
             + _step_error(levels, settings)
         )
         return self.level + lasting + levels.present_error, step
@@ -187,7 +204,8 @@ def resolution(frequencies: Array) -> Array:
 
 
 def _step_error(levels: Levels, settings: Settings) -> Array:
-    return levels.present_error + settings.persistence**2 * levels.reference_error
+    rebound = settings.rebound * np.nan_to_num(levels.reference).clip(min=0)
+    return levels.present_error + settings.persistence**2 * levels.reference_error + rebound**2
 
 
 def _day_of_year(time: Integers) -> Integers:

@@ -33,46 +33,51 @@ class Settings:
     # The windows
     spike: int = 12 * HOUR
     """Readings are clipped to lie near their median over this long."""
-    window: int = 60 * HOUR
+    window: int = 66 * HOUR
     """The present level is the mean over this long."""
     reference_lag: int = 3 * DAY
     """The step test compares it with a reference that ends this long ago..."""
-    reference: int = 7 * DAY
+    reference: int = 6 * DAY
     """...and lasts this long."""
-    persistence: float = 0.85
+    persistence: float = 0.75
     """φ: the share of the reference's departure from health that is expected to remain."""
     settling: int = 10 * DAY
     """After works, the new level is learned for this long."""
 
     # What a healthy structure does
     correlation: float = 0.5
-    """ρ: between any two modes' levels. A short record cannot tell it reliably."""
-    largest_rise: float = 1.0
+    """ρ: between any two modes' levels. A higher one is believed as far as training saw a year."""
+    highest_correlation: float = 0.9
+    largest_rise: float = 0.5
     """In standard deviations: a mode that rises further makes no other look lower."""
     least_drift: float = 0.08
     """No standard deviation of a level is taken to be smaller."""
     typical_drift: float = 0.5
     """That of a typical structure, which counts as one more day of training."""
-    short_training: float = 10.0
+    short_training: float = 20.0
     """Variances grow by this number of days over the days of training."""
-    few_seasons: float = 1.5
-    """They also grow by this factor on the squared share of the year that training missed."""
-    unseen_season: float = 3.0
+    few_seasons: float = 4.0
+    """They also grow by this factor on the cubed share of the year that training missed."""
+    unseen_season: float = 6.0
     """In a season unlike any trained on, the level's variance gains this multiple of itself..."""
     seasonal_drift: float = 0.5
     """...and the square of this."""
     season: int = 90 * DAY
     """A time of year this far from any trained on is wholly unseen."""
-    knee_error: float = 0.08
+    scarcity: float = 3.0
+    """A mean of few readings is this many times more variable than if they were independent."""
+    knee_error: float = 0.12
     """The share of a knee's effect, such as frost's, by which the regression may be wrong."""
-    extrapolation_error: float = 0.15
+    extrapolation_error: float = 0.35
     """The share of the effect beyond the covariates' range by which it may be wrong."""
     rebound: float = 0.3
     """A reference that had risen may fall back: this share of the rise joins the step's error."""
 
     # The limits, in standard deviations
-    watch_limit: float = 2.75
-    alarm_limit: float = 4.5
+    watch_limit: float = 2.5
+    alarm_limit: float = 4.2
+    all_modes: float = 0.9
+    """The share of those limits for a drop in all modes: one test, where single modes are many."""
     recovery: float = 2.0
     """An alarm clears when the drop is smaller than that which raised it, by this margin."""
 
@@ -84,7 +89,7 @@ INGREDIENTS: dict[str, dict[str, Any]] = {
     "robustness": {"outlier": 1e6},
     "held-out blocks": {"blocks": 1},
     "step test": {"persistence": 0.0},
-    "correlations": {"correlation": 0.0},
+    "correlations": {"correlation": 0.0, "highest_correlation": 0.0},
     "local noise": {"knee_error": 0.0},
     "extrapolation": {"extrapolation_error": 0.0},
     "wander": dict.fromkeys(

@@ -6,19 +6,16 @@ from typing import Self
 import numpy as np
 from scipy.special import stdtr
 
-from shmlib.detectors.monitor.drops import estimate_drops
+from shmlib.detectors.monitor.drops import estimate_drops, mean_correlation
 from shmlib.detectors.monitor.settings import Settings
 from shmlib.detectors.monitor.windows import Array, robust_sd
-from shmlib.detectors.slices import blocks
 
 ALPHA = 0.01
 THRESHOLD = float(-np.log10(ALPHA))
 TAILS = 10  # degrees of freedom of the Student distribution that turns z into a p-value
-HIGHEST_CORRELATION = 0.95
 WILD = 2  # of the outlier bound: a healthy reading beyond this is a fault, and sets no limit
 LARGEST_RISE = 2.0  # standard deviations; see estimate_drops
 MOST_GAIN = 2.0
-CHUNK_VALUES = 2**16
 
 
 @dataclass(frozen=True)
@@ -43,12 +40,9 @@ class SingleReadings:
         sd = np.maximum(robust_sd(residuals), least_sd)
         scaled = residuals / np.sqrt(sd**2 + added)
         sound = ~(scaled < -WILD * settings.outlier).any(axis=1)
-        scaled = scaled[sound].clip(-settings.outlier, settings.outlier)
-        count, squares = (~np.isnan(scaled)).sum(axis=1), np.nansum(scaled**2, axis=1)
-        products = np.nansum(scaled, axis=1) ** 2 - squares
-        correlation = products.sum() / max(((count - 1) * squares).sum(), 1)
-        modes = len(sd)
-        model = cls(sd**2, correlation.clip(0, HIGHEST_CORRELATION), np.ones(modes + 1), np.ones(1))
+        correlation = mean_correlation(scaled[sound].clip(-settings.outlier, settings.outlier))
+        correlation = np.clip(correlation, 0, settings.highest_correlation)
+        model = cls(sd**2, np.asarray(correlation), np.ones(len(sd) + 1), np.ones(1))
         model = replace(model, scale=drop_side_sd(model._z(residuals[sound], added[sound])))
         # A short record leans on theory, and a long one on itself.
         weight = sound.sum() / (sound.sum() + 1 / ALPHA)
@@ -58,13 +52,10 @@ class SingleReadings:
 
     def index(self, residuals: Array, added: Array) -> Array:
         """-log10 of the chance that a healthy reading with these modes shows so large a drop."""
-        index = np.empty(len(residuals))
-        for rows in blocks(len(residuals), CHUNK_VALUES // residuals.shape[1]):
-            z = self._z(residuals[rows], added[rows])
-            tests = (~np.isnan(z)).sum(axis=1)
-            chance = stdtr(TAILS, -np.fmax.reduce(z, axis=1)).clip(1e-300, 1 - 1e-16)
-            index[rows] = -np.log10(-np.expm1(tests * np.log1p(-chance)))
-        return self.gain * index
+        z = self._z(residuals, added)
+        chance = stdtr(TAILS, -np.fmax.reduce(z, axis=1)).clip(1e-300, 1 - 1e-16)
+        tests = (~np.isnan(z)).sum(axis=1)
+        return -self.gain * np.log10(-np.expm1(tests * np.log1p(-chance)))
 
     def _z(self, residuals: Array, added: Array) -> Array:
         sd = np.sqrt(self.variance + added)

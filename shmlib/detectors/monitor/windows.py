@@ -52,28 +52,43 @@ class RunningSums:
     """Means of the columns of ``values``, shape (rows, columns), over any windows. NaN is a gap."""
 
     def __init__(self, values: Array) -> None:
-        present = ~np.isnan(values)
+        missing = np.isnan(values)
         self._sums = np.zeros((len(values) + 1, values.shape[1]), order="F")
-        self._counts = np.zeros_like(self._sums, dtype=np.int32)
-        np.cumsum(np.where(present, values, 0), axis=0, out=self._sums[1:])
-        np.cumsum(present, axis=0, out=self._counts[1:])
+        self._sums[1:] = values
+        self._sums[1:][missing] = 0
+        np.cumsum(self._sums, axis=0, out=self._sums)
+        self._missing = None
+        if missing.any():
+            self._missing = np.zeros_like(self._sums, dtype=np.int32)
+            np.cumsum(missing, axis=0, out=self._missing[1:])
 
     def count(self, window: tuple[Integers, Integers]) -> Integers:
-        return self._counts[window[1]] - self._counts[window[0]]
+        """The number of values in each window, broadcastable to (windows, columns)."""
+        rows = (window[1] - window[0])[:, None]
+        return rows if self._missing is None else rows - _between(self._missing, window)
 
     def mean(self, window: tuple[Integers, Integers]) -> Array:
         count = self.count(window)
-        return (self._sums[window[1]] - self._sums[window[0]]) / np.where(count, count, np.nan)
+        return _between(self._sums, window) / np.where(count, count, np.nan)
+
+
+def _between(totals: np.ndarray, window: tuple[Integers, Integers]) -> np.ndarray:
+    return take_rows(totals, window[1]) - take_rows(totals, window[0])
+
+
+def take_rows(table: np.ndarray, rows: Integers) -> np.ndarray:
+    """``table[rows]`` with each column contiguous, which makes arithmetic across modes fast."""
+    return table.T.take(rows, axis=-1).T
 
 
 def readings_in_day(time: Integers) -> int:
     """The usual number of readings in a day, but from 6 to 144."""
-    interval = np.median(np.diff(np.unique(time)))
+    interval = float(np.median(np.diff(np.unique(time)).astype(float)))
     return int(np.clip(round(DAY / interval), FEWEST_PRESENT, MOST_IN_DAY))
 
 
-def clip_spikes(residuals: Array, bound: Array, readings: Array) -> Array:
-    """Hampel's filter: keep each value within ``bound`` of the median of the last ``readings``.
+def clip_spikes(residuals: Array, bound: Array, readings: Array, *, causal: bool = True) -> Array:
+    """Hampel's filter: keep each value within ``bound`` of the median of so many ``readings``.
 
     A brief fault of the mode tracking then moves a mean little, and a lasting drop moves it fully.
     """
@@ -83,7 +98,7 @@ def clip_spikes(residuals: Array, bound: Array, readings: Array) -> Array:
         present = ~np.isnan(column)
         # Zeros stand for the healthy readings before the first.
         padded = np.concatenate([np.zeros(size), column[present]])
-        median = median_filter(padded, size, origin=size // 2)[size:]
+        median = median_filter(padded, size, origin=size // 2 if causal else 0)[size:]
         column[present] = padded[size:].clip(median - width, median + width)
     return clipped
 

@@ -1,0 +1,59 @@
+"""Monitor's aims on the measured structures: both errors, with one set of defaults."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from shmlib import Monitor, compare, datasets
+from shmlib.evaluation import apply_drop
+
+FIVE = ["Z24 seen", "Z24 unseen", "Consoli year", "Consoli season", "tower"]
+
+
+def test_it_is_silent_on_every_case_and_finds_z24s_damage(measured_data):
+    cases = datasets.cases("measured", variants=True)
+    cases.pop("mast", None)  # the blind case is reported, and may not steer the design
+    table = compare({"Monitor": Monitor()}, cases, drops=False).set_index("case")
+    assert table.false_episodes.sum() == 0
+    assert table.healthy_at_watch[[*FIVE, "KW51"]].mean() <= 0.05
+    assert (table.damaged_in_alarm.filter(like="Z24") >= 0.99).all()
+
+
+def test_it_finds_small_drops(measured_data):
+    table = compare({"Monitor": Monitor()}, FIVE).set_index("case")
+    assert np.exp(np.log(table.filter(like="silence")).mean(axis=None)) <= 1.55
+    assert table.smallest_drop["Z24 seen"] <= 1.5
+    assert table.smallest_drop["Consoli year"] <= 2.5
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "until", "healthy_until"),
+    [
+        ("Consoli", "2017-12-01", "2018-03-01", "2020"),
+        ("Consoli", "2018-11-01", "2018-12-01", "2020"),
+        ("Z24", "1997-11-01", "1997-12-05", "1998-08-04"),
+        ("Z24", "1998-02-20", "1998-04-01", "1998-08-04"),
+    ],
+)
+def test_a_short_training_raises_no_alarm(measured_data, name, start, until, healthy_until):
+    record = datasets.load(name, "measured").record.loc[start:healthy_until]
+    assert not Monitor().fit(record[record.index < until]).assess(record).alarm[until:].any()
+
+
+def test_z24s_story_is_told(measured_data):
+    split = datasets.z24_split(datasets.z24("measured"), "seen summer")
+    monitor = Monitor().fit(split.train)
+    assessment = monitor.assess(split.later)
+    changes = monitor.changes(assessment).set_index("time")
+    assert f"{assessment.alarm.idxmax():%F}" == "1998-08-07"
+    assert changes.loc["1998-07", "shift_f2"].between(-2.5, -0.5).all()
+    assert changes.loc["1998-08-06":"1998-08-08", "kind"].tolist() == ["step"]
+    assert changes.shift_f2.iloc[-1] == pytest.approx(-10, abs=1)
+
+
+@pytest.mark.parametrize("onset", ["1997-12-17", "1998-01-27", "1998-02-02"])
+def test_a_drop_in_z24s_frost_is_at_watch_within_five_days(measured_data, onset):
+    train = datasets.z24_split(datasets.z24("measured"), "seen summer").train
+    monitor, days = Monitor().fit(train), slice(onset, pd.Timestamp(onset) + pd.Timedelta("5D"))
+    damaged = monitor.assess(apply_drop(train, 3, since=onset))
+    assert (damaged.watch & ~monitor.assess(train).watch)[days].any()
