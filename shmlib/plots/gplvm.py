@@ -1,5 +1,7 @@
 """Pictures of a latent variable model."""
 
+from collections.abc import Mapping
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -7,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from shmlib.detectors import Detector, DomainAdaptiveGPLVM
+from shmlib.plots.charts import control_chart, legend_above
 from shmlib.plots.style import COLOURS
 
 
@@ -51,4 +54,36 @@ def latent_space(detector: DomainAdaptiveGPLVM, temperature: pd.Series) -> Figur
     second = "Second latent" if detector.latent_dim > 1 else "Row"
     left.set(title="Every fitted reading", xlabel="First latent", ylabel=second)
     right.set(title="The active set, in black", xlabel="First latent")
+    return figure
+
+
+def median_and_range(shares: pd.Series) -> str:
+    """Shares from several seeds, as ``1.2% (0.5 to 1.6)``, or as ``1.2%`` if they all agree."""
+    low, high = (f"{100 * share:.1f}" for share in (shares.min(), shares.max()))
+    return f"{shares.median():.1%}" + ("" if low == high else f" ({low} to {high})")
+
+
+def season_clouds(seasons: Mapping[str, pd.DataFrame]) -> Figure:
+    """The first mode against the second: two fitted seasons, and the same two a year later."""
+    figure, axes = plt.subplots(1, 2, sharex=True, sharey=True)
+    panels = {"Fitted": ["source", "calibration"], "Tested": ["old season", "new season"]}
+    for ax, (title, roles) in zip(axes, panels.items(), strict=True):
+        for role in roles:
+            across, up = seasons[role].columns[:2]
+            ax.plot(seasons[role][across], seasons[role][up], ".", ms=2, alpha=0.5, label=role)
+        ax.set(title=title, xlabel=f"{across} (Hz)")
+        ax.legend(markerscale=5)
+    axes[0].set_ylabel(f"{up} (Hz)")
+    return figure
+
+
+def season_charts(fitted: Mapping[str, Detector], seasons: Mapping[str, pd.DataFrame]) -> Figure:
+    """A control chart of the two test seasons for each detector, with its threshold at 1."""
+    tests = {role: seasons[role] for role in ["old season", "new season"]}
+    readings = pd.concat(tests.values())
+    figure, axes = plt.subplots(len(fitted), sharex=True, sharey=True, figsize=(8, 6))
+    for ax, (name, detector) in zip(axes, fitted.items(), strict=True):
+        index = pd.Series(detector.damage_index(readings) / detector.threshold_, readings.index)
+        control_chart(index, 1, ax=ax, groups=tests).set(title=name, ylabel="Index ÷ threshold")
+    legend_above(figure)
     return figure
