@@ -17,13 +17,13 @@ PROBES = {1: (512, 2048), 2: (2048, 8192), 3: (8192, 8192)}
 # Probes beyond the fewest are added until the cost changes by less than this within any box.
 FINE_ENOUGH = 0.15
 # Probes within this many nats of a row's best may lie in a deeper basin, however fine they are.
-MARGIN = 1.0
+MARGIN = 0.3
 # The margin grows by this share for each nat of cost, so remote regions need fewer probes.
 LENIENCE = 0.1
 # A row follows at most this many valleys, the lowest at their probes.
 MOST_STARTS = 24
 # A start gives up once twice the fall that Newton promises would leave it this many nats behind.
-BEHIND = 0.3
+BEHIND = 0.1
 MOST_STEPS = 40
 TOLERANCE = 1e-5
 

@@ -96,7 +96,7 @@ class Posterior:
     def __init__(
         self, kernel: Kernel, active: np.ndarray, inputs: np.ndarray, rows: np.ndarray
     ) -> None:
-        self.kernel, self.noise = kernel, noise_variance(kernel, active)
+        self.kernel, self.active, self.noise = kernel, active, noise_variance(kernel, active)
         matrix = kernel(active, active)
         root, order, rank, _ = lapack.dpstrf(matrix, ROUNDING * matrix.max(), lower=True)
         self._basis = active[order[:rank] - 1]
