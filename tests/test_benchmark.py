@@ -30,18 +30,18 @@ def test_the_kernel_pca_peer_computes_the_same_index():
     )
 
 
-def test_the_scoring_peer_rebuilds_rows_much_as_the_detector_does():
+def test_the_scoring_peer_holds_the_detectors_own_surface():
     rows = frequencies(1)
     detector = DomainAdaptiveGPLVM(active_size=40, rounds=1).fit(rows)
     model = peers.gpy_on_active_set(detector, rows)
-    rebuilt = detector.mean_ + peers.gpy_reconstruct(model, rows - detector.mean_)
-    assert np.std(rebuilt - detector.reconstruct(rows).mean) < 0.3 * np.std(rows - detector.mean_)
+    rebuilt = detector.mean_ + model.predict(detector.latents_)[0]
+    assert_allclose(rebuilt, detector.reconstruct(rows).mean, atol=1e-4)
 
 
 def test_slow_work_is_not_repeated(monkeypatch):
-    ticks, calls = iter([0, 20, 20, 60, 60, 61]), []
+    ticks, calls = iter([0, 0.5, 0.5, 2, 2, 3]), []
     monkeypatch.setattr(timing, "_clock", lambda: next(ticks))
-    assert timing.timed(lambda: calls.append(1) or len(calls), 3) == (30, 2)
+    assert timing.timed(lambda: calls.append(1) or len(calls), 3) == (1, 2)
 
 
 def test_peak_memory_counts_arrays_that_were_freed():

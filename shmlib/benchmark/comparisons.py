@@ -9,19 +9,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.decomposition import PCA
 from tqdm import tqdm
 
 from shmlib import Monitor, climate, datasets, records
 from shmlib.benchmark import peers
 from shmlib.benchmark.timing import peak_megabytes, timed
-from shmlib.detectors import GaussianMixture
-from shmlib.detectors.gplvm import CLOSE_FIT, DomainAdaptiveGPLVM
+from shmlib.detectors import DomainAdaptiveGPLVM, GaussianMixture, KernelPCA, gplvm
 from shmlib.evaluation import auc
 from shmlib.structures.simulated import simulate_record
 from shmlib.transfer import JointDistributionAdaptation, TransferDetector
 
 # The objective of a latent counts as equal to brute force's within this many nats.
 SAME_OBJECTIVE = 0.01
+# Two optimisers count as equal if their log posteriors are within this share of each other.
+SAME_POSTERIOR = 0.02
 
 
 class Setting(NamedTuple):
@@ -37,11 +39,9 @@ class Setting(NamedTuple):
 
 
 SETTINGS = {
-    "quick": Setting(
-        2, rows=1000, active=100, iterations=50, jda_rows=1500, scored=10**4, widths=5
-    ),
+    "quick": Setting(1, rows=800, active=80, iterations=30, jda_rows=1000, scored=2000, widths=3),
     "full": Setting(
-        3, rows=3000, active=400, iterations=200, jda_rows=5000, scored=10**5, widths=7
+        3, rows=3000, active=400, iterations=200, jda_rows=5000, scored=30_000, widths=7
     ),
 }
 
@@ -66,7 +66,9 @@ class Benchmark:
             raise ValueError(f"setting must be {' or '.join(SETTINGS)}, not {setting!r}")
         self.split, self.size = datasets.z24_split(z24, "seen summer"), SETTINGS[setting]
         self.timed = partial(timed, repeats=self.size.repeats)
-        self.gplvm = partial(DomainAdaptiveGPLVM, active_size=self.size.active)
+        self.gplvm = partial(
+            DomainAdaptiveGPLVM, active_size=self.size.active, iterations=self.size.iterations
+        )
         spread = np.linspace(0, len(self.split.train) - 1, self.size.rows).astype(int)
         self.train = self.split.train.iloc[np.unique(spread)]
 
@@ -77,7 +79,7 @@ class Benchmark:
         most seconds in "calls".
         """
         parts = {
-            "peers": [self._fitting, self._scoring, self._jda, self._monitor],
+            "peers": [self._fitting, self._one_round, self._scoring, self._jda, self._monitor],
             "tenfold": [self._tenfold],
             "table 1": [self._table_1],
             "calls": [self._shapes, self._features],
@@ -101,11 +103,28 @@ class Benchmark:
             partial(peers.gpy_fit, train - centre, size.active, size.iterations)
         )
         limit = error(centre + peers.gpy_reconstruct(model, new - centre))
-        for name, settings in {"Fit the GP-LVM": {}, "Fit it closely": CLOSE_FIT}.items():
+        trainings = {
+            "Fit the GP-LVM": {},
+            "Fit it, no second selection": {"reselect": False},
+            "Fit it by alternation": gplvm.ALTERNATION,
+        }
+        for name, settings in trainings.items():
             ours, detector = self.timed(partial(self.gplvm(**settings).fit, train))
             found = error(detector.reconstruct(new).mean)
             check = f"held-out error {found:.1f} mHz against {limit:.1f}"
             yield Result(name, len(train), ours, theirs, 20, check, found <= limit)
+
+    def _one_round(self) -> Iterator[Result]:
+        rows = _matrix(self.train) - _matrix(self.train).mean(axis=0)
+        latents = PCA(2, whiten=True).fit_transform(rows)
+        active = gplvm.select_active(gplvm.RBF(), latents, self.size.active)
+        start, steps = (latents[active], rows[active]), self.size.iterations
+        climb = partial(gplvm.maximise_likelihood, optimiser="scg", joint=True, iterations=steps)
+        ours, (_, our_latents, our_value) = self.timed(partial(climb, gplvm.RBF(), *start))
+        theirs, (value, moved) = self.timed(partial(peers.gpy_joint_round, *start, steps))
+        a, b = our_value - np.square(our_latents).sum() / 2, value - np.square(moved).sum() / 2
+        check, as_good = f"log posterior {a:.0f} against {b:.0f}", a >= b - SAME_POSTERIOR * abs(b)
+        yield Result("Its first round alone", len(active), ours, theirs, 20, check, as_good)
 
     def _scoring(self) -> Iterator[Result]:
         train = _matrix(self.train)
@@ -116,7 +135,7 @@ class Benchmark:
         found = detector.manifold_.objective(detector.reconstruct(rows).latents, centred)
         same = np.mean(found <= peers.brute_force(detector, rows) + SAME_OBJECTIVE)
         check = f"as good as brute force on {same:.2%}"
-        yield Result("Score with it", len(rows), ours, theirs, 100, check, same >= 0.999)
+        yield Result("Score with it", len(rows), ours, theirs, 200, check, same >= 0.999)
 
     def _jda(self) -> Iterator[Result]:
         rows, jda = self.size.jda_rows, JointDistributionAdaptation()
@@ -174,7 +193,7 @@ class Benchmark:
     def _shapes(self) -> Iterator[Result]:
         most = self.size.rows
         for modes, dims, rows in [(2, 1, 100), (8, 2, most), (20, 2, most), (20, 3, most)]:
-            record = _simulated(rows + self.size.scored // 10, modes=modes, seed=3)
+            record = _simulated(rows + self.size.scored // 3, modes=modes, seed=3)
             detector, shape = self.gplvm(latent_dim=dims), f"{modes} modes, {dims} latent"
             yield Result(f"Fit: {shape}", rows, self.timed(partial(detector.fit, record[:rows]))[0])
             for new in record[rows:], record[:1]:
@@ -182,6 +201,9 @@ class Benchmark:
                 yield Result(f"Score: {shape}", len(new), seconds)
 
     def _features(self) -> Iterator[Result]:
+        record = _simulated(self.size.rows)
+        seconds = self.timed(partial(KernelPCA().fit, record))[0]
+        yield Result("Fit kernel PCA on landmarks", len(record), seconds)
         site = climate.study_site("Bern", "simulated")
         seconds, future = self.timed(partial(climate.future_weather, site, data="simulated"))
         yield Result("Weather of the climate ensemble", future["temperature"].size, seconds)

@@ -10,7 +10,7 @@ from scipy.stats import zscore
 from sklearn.decomposition import KernelPCA
 from sklearn.metrics.pairwise import rbf_kernel
 
-from shmlib.detectors import DomainAdaptiveGPLVM
+from shmlib.detectors.gplvm import RBF, DomainAdaptiveGPLVM
 from shmlib.detectors.slices import blocks
 from shmlib.transfer import JointDistributionAdaptation
 from shmlib.transfer.jda import KERNELS
@@ -26,18 +26,32 @@ def gpy_fit(rows: np.ndarray, inducing: int, iterations: int) -> Any:
     return model
 
 
-def gpy_on_active_set(detector: DomainAdaptiveGPLVM, rows: np.ndarray) -> Any:
-    """GPy's GP-LVM with the active set and kernel of a ``detector`` fitted to ``rows``."""
+def gpy_dense(kernel: RBF, latents: np.ndarray, rows: np.ndarray) -> Any:
+    """GPy's dense GP-LVM of centred ``rows``, at the given ``kernel`` and ``latents``."""
     import GPy
 
-    values, active = vars(detector.kernel_), detector.active_
-    kernel = GPy.kern.RBF(2, values["variance"], detector.kernel_.length)
-    kernel += GPy.kern.Bias(2, values["bias"])
-    model = GPy.models.GPLVM(
-        rows[active] - detector.mean_, 2, X=detector.latents_[active], kernel=kernel
-    )
-    model.likelihood.variance = values["white"]
+    dims = latents.shape[1]
+    theirs = GPy.kern.RBF(dims, kernel.variance, kernel.length) + GPy.kern.Bias(dims, kernel.bias)
+    model = GPy.models.GPLVM(rows, dims, X=latents.copy(), kernel=theirs)
+    model.likelihood.variance = kernel.white
     return model
+
+
+def gpy_joint_round(latents: np.ndarray, rows: np.ndarray, iterations: int) -> tuple[float, Any]:
+    """The log-likelihood and latents after one round of the paper's optimisation, done by GPy."""
+    import GPy
+
+    model = gpy_dense(RBF(), latents, rows)
+    model.X.set_prior(GPy.priors.Gaussian(0, 1), warning=False)
+    model.optimize("scg", max_iters=iterations)
+    return float(model.log_likelihood()), np.asarray(model.X)
+
+
+def gpy_on_active_set(detector: DomainAdaptiveGPLVM, rows: np.ndarray) -> Any:
+    """GPy's GP-LVM with the active set and kernel of a ``detector`` fitted to ``rows``."""
+    assert isinstance(detector.kernel_, RBF)
+    latents = detector.manifold_.posterior.active
+    return gpy_dense(detector.kernel_, latents, rows[detector.active_] - detector.mean_)
 
 
 def gpy_reconstruct(model: Any, rows: np.ndarray) -> np.ndarray:

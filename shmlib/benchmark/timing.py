@@ -14,7 +14,7 @@ from cpuinfo import get_cpu_info
 from threadpoolctl import threadpool_limits
 
 # Work that has already taken this long is not repeated.
-PATIENCE_SECONDS = 30
+PATIENCE_SECONDS = 1
 
 
 def timed(work: Callable[[], Any], repeats: int) -> tuple[float, Any]:
