@@ -87,3 +87,19 @@ def season_charts(fitted: Mapping[str, Detector], seasons: Mapping[str, pd.DataF
         control_chart(index, 1, ax=ax, groups=tests).set(title=name, ylabel="Index ÷ threshold")
     legend_above(figure)
     return figure
+
+
+def errors_by_iterations(runs: pd.DataFrame) -> Figure:
+    """Each seed's ``false_alarms`` and ``missed`` against its ``iterations``, and their medians."""
+    figure, axes = plt.subplots(1, 2, sharex=True, figsize=(8, 3.2))
+    counts = sorted(set(runs["iterations"]))
+    panels = {"false_alarms": "False alarms (%)", "missed": "Misses (%)"}
+    for ax, (column, label) in zip(axes, panels.items(), strict=True):
+        percent = 100 * runs[column]
+        ax.plot(runs["iterations"], percent, "o", alpha=0.5, label="one seed")
+        ax.plot(percent.groupby(runs["iterations"]).median(), "k", label="median")
+        ax.set(xscale="log", xlabel="Iterations in a round", ylabel=label, ylim=(0, None))
+        ax.set_xticks(counts, map(str, counts))
+        ax.set_xticks([], minor=True)
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    return figure
