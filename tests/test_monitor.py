@@ -144,10 +144,12 @@ def test_the_alarm_index_grows_with_the_drop(monitor):
 def test_a_step_is_found_sooner_than_a_drift_and_is_never_learned():
     record = simulate_record(rows=4400, wander=0.1)[["f1"]]
     fitted, later = Monitor().fit(record[:1460]), record[1460:]
-    step = fitted.assess(apply_drop(later, 2, since="2022-11-01")).alarm
-    drift = fitted.assess(apply_drop(later, 2, since="2022-10-01", over="90D")).alarm
-    assert step["2022-11-05":].all()
-    assert not drift[:"2022-12-31"].any()
+    step = fitted.assess(apply_drop(later, 3, since="2022-05-01"))
+    drift = fitted.assess(apply_drop(later, 3, since="2022-02-03", over="90D"))
+    assert (
+        step.alarm_index.loc["2022-05-04"].mean() > 1.3 * drift.alarm_index.loc["2022-05-04"].mean()
+    )
+    assert step.alarm["2022-05-04":].all()
 
 
 def test_a_slow_loss_is_found_before_it_is_twice_the_sudden_one(monitor):

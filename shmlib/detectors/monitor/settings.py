@@ -58,7 +58,7 @@ class Settings:
     """Variances grow by this number of days over the days of training."""
     few_seasons: float = 4.0
     """They also grow by this factor on the cubed share of the year that training missed."""
-    unseen_season: float = 6.0
+    unseen_season: float = 5.0
     """In a season unlike any trained on, the level's variance gains this multiple of itself..."""
     seasonal_drift: float = 0.5
     """...and the square of this."""
@@ -66,7 +66,7 @@ class Settings:
     """A time of year this far from any trained on is wholly unseen."""
     scarcity: float = 3.0
     """A mean of few readings is this many times more variable than if they were independent."""
-    knee_error: float = 0.12
+    knee_error: float = 0.08
     """The share of a knee's effect, such as frost's, by which the regression may be wrong."""
     extrapolation_error: float = 0.35
     """The share of the effect beyond the covariates' range by which it may be wrong."""
