@@ -119,6 +119,19 @@ def test_later_readings_are_judged_without_a_replay(monitor, april, monkeypatch)
     assert sizes == [len(SOUND) + len(DAMAGED)]
 
 
+@pytest.mark.parametrize("meddle", ["", "scores", "stuck"])
+def test_a_growing_file_gets_the_scores_of_one_run(monitor, meddle):
+    record = RECORD.copy()
+    if meddle == "stuck":
+        record.iloc[-11:, 0] = 2.3713
+    monitor(record, *FIT, out="one")
+    monitor(record[:-8], *FIT)
+    if meddle == "scores":
+        scores().to_csv("out/scores.csv", sep=";")
+    monitor(record, *CARRY_ON)
+    pd.testing.assert_frame_equal(scores(), scores("one"), atol=1e-5)
+
+
 def test_a_saved_monitor_carries_its_alarm_on(whole, april):
     later = whole.record["2025-05-01":]
     carried = storage.load(april).monitor.assess(later)["alarm_index"]
@@ -170,7 +183,7 @@ def test_an_alarm_that_ended_fails_a_job_once_and_is_not_the_headline(monitor, w
     record = RECORD[:"2025-05-09"].copy()
     record.loc["2025-04-02":"2025-04-06", "f2"] *= 0.94
     status, out, _ = monitor(record[:-1], "--healthy-until", "2025-04-01", "--fail-on-alarm")
-    assert status == 3 and "The alarm was on in the new readings, from 2025-04-0" in out
+    assert status == 3 and "The alarm was on between 2025-04-0" in out and "come and gone" in out
     assert out.startswith("No alarm") and abs(verdict()["shifts"]["f2"]) < 0.5
     assert monitor(record, *JOB)[0] == 0
 
@@ -225,8 +238,9 @@ def test_reading_options_are_remembered(monitor):
     assert verdict()["shifts"]["f1"] is None and verdict()["shifts"]["f2"] < -2
 
 
-def test_poles_are_tracked_from_file_to_file(monitor, whole):
-    poles = tracking.as_poles(whole.record, spurious=2, channels=4, seed=0)
+@pytest.mark.parametrize("channels", [0, 4])
+def test_poles_are_tracked_from_file_to_file(monitor, whole, channels):
+    poles = tracking.as_poles(whole.record, spurious=2, channels=channels, seed=0)
     status, _, err = monitor(poles, *FIT)
     assert status == 1 and "--track" in err
     monitor(poles, *FIT, "--track", out="one")

@@ -1,5 +1,6 @@
 """A structure's folder of results: one run at a time, all files or none, and nothing lost."""
 
+import hashlib
 import json
 import shutil
 from collections.abc import Callable, Iterator
@@ -70,9 +71,8 @@ def write(
         with files.staging(folder) as stage:
             summary = json.dumps(found.summary(), indent=2, allow_nan=False)
             (stage / VERDICT).write_text(summary + "\n", encoding="ascii")
-            # Only our own names and numbers go in, so nothing in it can be a spreadsheet formula.
-            _write_table(logbook.scores_at(logbook.latest).round(6), logbook, stage / SCORES)
-            storage.save(logbook, stage / MODEL)
+            _write_scores(logbook, continued, folder / SCORES, stage / SCORES)
+            storage.save(logbook, stage / MODEL, scores_sha256=_sha256(stage / SCORES))
             if report:
                 report(found, stage / REPORT)
             kept = _keep_earlier_results(folder, logbook, continued, has_report=bool(report))
@@ -84,10 +84,39 @@ def write(
     return kept
 
 
+def _write_scores(new: Logbook, old: Logbook | None, existing: Path, path: Path) -> None:
+    """Only our own names and numbers go in, so nothing in it can be a spreadsheet formula."""
+    times = new.latest
+    if (
+        old
+        and _only_grew(old, new)
+        and existing.is_file()
+        and _sha256(existing) == old.scores_sha256
+    ):
+        shutil.copyfile(existing, path)  # writing years of scores again would take most of the run
+        times = times[len(old.latest) :]
+    if len(times):
+        _write_table(new.scores_at(times).round(6), new, path)
+
+
+def _only_grew(old: Logbook, new: Logbook) -> bool:
+    """Whether the latest file is the previous one with rows added that change no old score."""
+    before, added = new.latest[: len(old.latest)], new.latest[len(old.latest) :]
+    # A run of stuck values is labelled from its start, once it is long enough to tell.
+    relabelled = new.faults.stuck.loc[added].any(axis=None)
+    return new.past is not None and before.equals(old.latest) and not relabelled
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def _write_table(table: pd.DataFrame, logbook: Logbook, path: Path) -> None:
+    """Write a CSV file, or add to one."""
     if logbook.record.attrs.get("clock") == "UTC":
         table = table.tz_localize("UTC")
-    table.to_csv(path, lineterminator="\n")
+    table.to_csv(path, mode="a", header=not path.exists(), lineterminator="\n")
 
 
 def _keep_earlier_results(

@@ -41,6 +41,7 @@ class Logbook:
         remarks: What has been done to the model since it was opened, as sentences.
         past: The :attr:`flags` of the readings that ``monitor`` has been advanced through, if only
             later ones have been added since. The monitor then carries on, and replays nothing.
+        scores_sha256: The checksum of the ``scores.csv`` that was written with the stored model.
     """
 
     monitor: Monitor
@@ -54,6 +55,7 @@ class Logbook:
     news: pd.Index | None = None
     remarks: tuple[str, ...] = ()
     past: pd.DataFrame | None = None
+    scores_sha256: str = ""
 
     @classmethod
     def begin(

@@ -17,13 +17,15 @@ def merged(known: pd.DataFrame, record: pd.DataFrame) -> pd.DataFrame:
     A value that ``record`` lacks never blanks a known one. Poles, which have many rows for one
     time, are replaced a time at once.
     """
+    attrs = known.attrs | record.attrs | inherited_origin(known)
     overlap = known.index.isin(record.index)
     if overlap.any() and "frequency" not in record:
-        record = record.combine_first(known[overlap])
+        record = record.reindex(columns=known.columns.union(record.columns, sort=False))
+        record = record.where(record.notna(), known.reindex_like(record))
     joined = _stacked(known[~overlap] if overlap.any() else known, record)
     if not joined.index.is_monotonic_increasing:
         joined = joined.sort_index(kind="stable")
-    joined.attrs = known.attrs | record.attrs | inherited_origin(known)
+    joined.attrs = attrs
     return joined
 
 
@@ -56,8 +58,8 @@ def overlap_notes(known: pd.DataFrame, record: pd.DataFrame) -> list[str]:
             "The model uses the structure's temperature: check that this is not the air's."
         )
     if len(shared := record.index.intersection(known.index)):
-        before = known.loc[shared]
-        replaced = differs(before, record.loc[shared].combine_first(before)).sum()
+        rows = record.loc[shared]
+        replaced = differs(rows.where(known.reindex_like(rows).notna()), known).sum()
         notes.append(
             f"The model had already seen {len(shared):,} of these readings; "
             f"{replaced:,} differed and were replaced."

@@ -30,7 +30,7 @@ _AXES = {
 }
 
 
-def save(logbook: Logbook, path: str | Path) -> None:
+def save(logbook: Logbook, path: str | Path, *, scores_sha256: str = "") -> None:
     """Write the fitted monitor, its readings and its log, whole or not at all."""
     record = logbook.record
     arrays = {
@@ -55,6 +55,7 @@ def save(logbook: Logbook, path: str | Path) -> None:
         texts["tracker"], arrays["tracker_numbers"] = _packed(logbook.tracked.tracker.state())
     attributes = {
         "written_by": f"shmlib {__version__}",
+        "scores_sha256": scores_sha256,
         "healthy_until": logbook.healthy_until.isoformat(),
         **{name: json.dumps(value) for name, value in texts.items()},
     }
@@ -101,6 +102,7 @@ def load(path: str | Path) -> Logbook:
         losses=Losses(**stored("losses")),
         tracked=tracked,
         past=pd.DataFrame(flags, record.index),
+        scores_sha256=attributes["scores_sha256"],
     )
 
 

@@ -13,7 +13,7 @@ from shmlib.monitor import events as log
 from shmlib.monitor.blindness import blindness
 from shmlib.monitor.cautions import cautions
 from shmlib.monitor.logbook import Logbook
-from shmlib.monitor.timeline import FEWEST_READINGS, Timeline
+from shmlib.monitor.timeline import FEWEST_READINGS, SHORTEST_PERIOD, Timeline
 
 SMALLEST_NAMED = 0.05  # percent: a smaller shift would be written as 0.0%
 LEAST_SHARE_NAMED = 0.2  # of the largest shift
@@ -28,6 +28,8 @@ ACTIONS = {
     "acknowledged": "Follow the plan agreed for this alarm. A further drop will raise a new one.",
     "watch": "No inspection is called for yet. Ask whether works or a new sensor explain the "
     "change, and check the next report to see whether it lasts or grows.",
+    "passed": "An alarm has come and gone. Ask an engineer what caused it, as a crack can close "
+    "again when the weather changes.",
     "blind": "Restore the measurements. Until then, do not rely on the monitor.",
     "untested": "Keep collecting readings.",
     "quiet": "Nothing beyond the usual inspections. This is not a safety assessment: some damage "
@@ -162,24 +164,24 @@ def verdict(logbook: Logbook, *, now: pd.Timestamp | None = None) -> Verdict:
         "untested": f"No verdict yet, at the last reading, {last}.",
         "quiet": f"No alarm: quiet from {start} to the last reading, {last}.",
     }
-    unanswered = _unanswered_alarms(logbook)
-    if len(unanswered) and standing != "alarm":
-        reasons.append(
-            f"The alarm was on in the new readings, from {when(unanswered[0])} to "
-            f"{when(unanswered[-1])}. Find out why."
-        )
+    news = logbook.latest[:0] if logbook.news is None else logbook.news
+    lately = logbook.record.loc[timeline.last - SHORTEST_PERIOD :].index
+    action, passed = ACTIONS[state], _unanswered_alarms(logbook, news.union(lately))
+    if len(passed) and standing not in ("alarm", "acknowledged"):
+        reasons.append(f"The alarm was on between {when(passed[0])} and {when(passed[-1])}.")
+        action = action if state == "blind" else ACTIONS["passed"]
     return Verdict(
         state="watch" if state == "acknowledged" else state,
         since=since,
         headline=headlines[state],
         finding=finding,
-        action=ACTIONS[state],
+        action=action,
         missed=_missed(smallest_drop, standing),
         cautions=reasons + cautions(timeline, shift, state, stale=now is None),
         shift=shift,
         smallest_drop=smallest_drop,
         acknowledged=standing == "acknowledged",
-        alarmed=standing == "alarm" or len(unanswered) > 0,
+        alarmed=standing == "alarm" or len(_unanswered_alarms(logbook, news)) > 0,
         timeline=timeline,
     )
 
@@ -218,11 +220,9 @@ def _standing(timeline: Timeline) -> tuple[str, pd.Timestamp]:
     return state, since
 
 
-def _unanswered_alarms(logbook: Logbook) -> pd.Index:
-    """The new readings in alarm, less those before the owner's latest answer in the log."""
-    if logbook.news is None:
-        return logbook.latest[:0]
-    scores = logbook.flags.loc[logbook.news]
+def _unanswered_alarms(logbook: Logbook, among: pd.Index) -> pd.Index:
+    """The readings in alarm, less those before the owner's latest answer in the log."""
+    scores = logbook.flags.loc[among]
     times = scores.index[scores["alarm"] & ~scores["training"]]
     answers = logbook.events[logbook.events["event"].isin(["acknowledged", "changed"])]
     dates = answers.loc[answers["start"] <= clock.now() + clock.ZONE_SLACK, "start"]
