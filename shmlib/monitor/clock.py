@@ -11,6 +11,8 @@ ZONE_SLACK = pd.Timedelta(days=1)  # a clock with no zone may be this far from U
 JUMP_AHEAD = pd.Timedelta(days=8)  # a gap this long that ends in the future is a wrong clock
 JUMP_BACK = pd.Timedelta(days=5 * 365)  # a reset clock starts again years before the record
 SAME_FREQUENCY = 1e-3  # one reading, exported twice, differs by at most this share
+BEFORE_MODEL = "before the model's first reading"
+CONTRADICTING = "in the healthy period, for which the model has other readings"
 
 
 def now() -> pd.Timestamp:
@@ -81,8 +83,8 @@ def misdated(
     else:
         gaps = times - times.insert(0, known.index[-1])[:-1].to_numpy().clip(known.index[-1].asm8)
         found = {
-            "before the model's first reading": times[times < known.index[0]],
-            "in the healthy period, for which the model has other readings": _contradicting(
+            BEFORE_MODEL: times[times < known.index[0]],
+            CONTRADICTING: _contradicting(
                 record[(record.index >= known.index[0]) & (record.index < until)], known
             ),
         }

@@ -8,6 +8,8 @@ import pandas as pd
 from shmlib.monitor import clock
 from shmlib.records.wording import counted
 
+_TO_CHANGE_TRAINING = " If the dates are right, fit again on all the files with --healthy-until."
+
 
 class Loss(NamedTuple):
     """A run of unusable rows: a name that stays the same as it grows, its size and the cause."""
@@ -51,8 +53,8 @@ def wrong_clock(misdated: dict[str, pd.Index]) -> list[Loss]:
             f"dated {times[0]}",
             len(times),
             f"Set aside {counted(len(times), 'reading')} dated {why} ({times[0]:%Y-%m-%d} to "
-            f"{times[-1]:%Y-%m-%d}). Check the logger's clock. If the dates are right, fit again "
-            "on all the files with --healthy-until.",
+            f"{times[-1]:%Y-%m-%d}). Check the logger's clock."
+            + (_TO_CHANGE_TRAINING if why in (clock.BEFORE_MODEL, clock.CONTRADICTING) else ""),
         )
         for why, times in misdated.items()
     ]

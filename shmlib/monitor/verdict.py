@@ -138,7 +138,7 @@ def verdict(logbook: Logbook, *, now: pd.Timestamp | None = None) -> Verdict:
     state, finding = standing, _moved(logbook, shift, standing)
     reasons = [each.reason for each in blind]
     if standing == "alarm":
-        reasons = [f"The monitor is also blind. {reason}" for reason in reasons]
+        reasons[:1] = [f"The monitor is also blind. {reason}" for reason in reasons[:1]]
         if timeline.last - since < FRESH_ALARM * timeline.patience:
             finding = _fresh_drop(timeline, shift) or finding
     elif blind:
