@@ -27,6 +27,7 @@ CHUNK_VALUES = 2**15  # few enough to stay in the processor's cache
 RUN = 5  # successive readings in the run test
 LEAST_DUTY = 0.25  # the share of a window that a chart must have judged, to raise an alarm on it
 POWER = 0.84  # standard errors beyond the limit at which four drops in five are found
+MOST_ROOM = 1.5  # the most that one episode in the training may widen a limit
 LIMITS_MODES = 4  # the limits in Settings are for up to this many modes
 SENSOR_SHARE = 0.5  # of a shift that a covariate's offset must explain to be suspected...
 SENSOR_OFFSET = 2.0  # ...and the most that offset may be, in its standard deviations
@@ -98,7 +99,12 @@ class Chart:
         modes = values.shape[1]
         chart = cls(regression, noise, drift, single, np.ones((2, modes + 1)))
         tests = chart._tests(time, levels, settings, relearned=False)
-        scales = [drop_side_sd(_drops(test).z).clip(min=1) for test in tests]
+        scales, limit = [], limit_for(modes, settings.alarm_limit)
+        for z in (_drops(test).z for test in tests):
+            # What the healthy structure has done is no alarm, unless it did far more than usual:
+            # the likelier cause is then damage among the readings called healthy.
+            room = np.minimum(largest(z.T) / limit, MOST_ROOM)
+            scales.append(np.maximum(drop_side_sd(z), room).clip(min=1))
         prior = np.append(np.ones(modes), settings.all_modes if modes > 1 else 1)
         return replace(chart, scales=np.array(scales) * prior)
 
