@@ -103,6 +103,7 @@ def test_findings_table_has_every_card_with_its_verdict(whole_site, pages):
     }
     rows = pages[whole_site / "book" / "findings.html"].select("table.findings tr:has(a)")
     assert cards
+    assert "Other claims" not in pages[whole_site / "book" / "findings.html"].text
     assert {row.a["href"]: row.select_one(".verdict").text for row in rows} == cards
 
 

@@ -12,7 +12,7 @@ folder.mkdir(parents=True, exist_ok=True)
 rows = []
 for model, scenario in product(["ACCESS-ESM1-5", "EC-Earth3"], ["ssp126", "ssp585"]):
     executed = folder / f"{model}_{scenario}.ipynb"
-    parameters = {"model": model, "scenario": scenario, "compare_with": ""}
+    parameters = {"model": model, "scenario": scenario, "compare_with": "", "seeds": 1}
     papermill.execute_notebook(chapters.find("z24_future"), executed, parameters)
     rows.append(chapters.results(executed))
 
