@@ -129,6 +129,13 @@ def test_compare_gives_the_scorers_figures_and_leaves_the_detectors_unfitted():
     assert np.isnan([table.loc["a", "healthy_at_watch"], table.loc["b", "missed"]]).all()
 
 
+def test_several_processes_give_the_same_table(monkeypatch):
+    detectors = {"distance": Mahalanobis(), "refuses": FactorAnalysis(factors=9)}
+    alone = shmlib.compare(detectors, CASE)
+    monkeypatch.setattr("shmlib.evaluation.comparison.MANY_TRIALS", 2)
+    pd.testing.assert_frame_equal(shmlib.compare(detectors, CASE), alone)
+
+
 def test_outlier_estimators_are_passed_as_they_are():
     table = shmlib.compare({"sklearn": EllipticEnvelope(), "pyod": KNN()}, CASE, drops=False)
     assert (table["auc"] > 0.99).all()

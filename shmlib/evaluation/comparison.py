@@ -1,6 +1,8 @@
 """Any detectors on any records, in one table."""
 
+import os
 from collections.abc import Iterable, Mapping
+from itertools import product
 from typing import Any
 
 import pandas as pd
@@ -18,6 +20,9 @@ PATTERNS = {"": None, "_f1": "f1", "_f2": "f2"}
 LIMITS = {"smallest_drop": "own_limit", "equal_silence_drop": "equal_silence"}
 DROP_COLUMNS = [name + suffix for name in LIMITS for suffix in PATTERNS]
 LOOKS_AHEAD = "its scores depend on later readings, so its figures may flatter it"
+#: Starting a process takes seconds, which only this many pairs of case and detector repay.
+MANY_TRIALS = 40
+MOST_WORKERS = 4
 
 Cases = datasets.Case | str | Iterable[datasets.Case | str] | Mapping[str, datasets.Case]
 
@@ -26,6 +31,8 @@ def compare(
     detectors: Mapping[str, Any], cases: Cases | None = None, *, drops: bool = True
 ) -> pd.DataFrame:
     """Fit a fresh copy of each detector on each case's training readings, and try it on the rest.
+
+    A comparison of 40 rows or more, with the drops, runs in up to four processes.
 
     Args:
         detectors: By name. Each has ``fit(healthy)`` and ``assess(record)``, or is an outlier
@@ -48,24 +55,29 @@ def compare(
           analysis refuses a single mode. Its figures are then NaN. Or a warning that an outlier
           estimator uses later readings.
     """
+    from sklearn.utils.parallel import Parallel, delayed  # slow to import
+
     if not isinstance(detectors, Mapping) or not detectors:
         raise ValueError('give the detectors by name, as in compare({"mine": detector})')
     ready = {name: _as_detector(name, detector) for name, detector in detectors.items()}
-    pairs = [(*case, *detector) for case in _named(cases).items() for detector in ready.items()]
-    rows, refusals = [], []
-    for case_name, case, name, detector in tqdm(pairs, delay=5, leave=False, disable=None):
-        row, split = {"case": case_name, "detector": name}, case.split
-        try:
-            fitted = _fitted(detector, split.train)
-        except ValueError as refusal:
-            refusals.append(refusal)
-            note = str(refusal)
-        else:
-            row |= _figures(fitted, split, drops)
-            note = LOOKS_AHEAD if getattr(fitted, "looks_ahead_", False) else ""
-        rows.append(row | {"origin": case.record.attrs.get("origin", "supplied"), "note": note})
-    if len(refusals) == len(rows):
-        raise refusals[0]
+    named = _named(cases)
+    pairs = list(product(named, ready))
+    workers = min(os.cpu_count() or 1, MOST_WORKERS) if drops and len(pairs) >= MANY_TRIALS else 1
+    trials = Parallel(workers, return_as="generator")(
+        delayed(_trial)(ready[name], named[case], drops) for case, name in pairs
+    )
+    results = list(tqdm(trials, total=len(pairs), delay=5, leave=False, disable=None))
+    if all(isinstance(result, ValueError) for result in results):
+        raise results[0]
+    rows = [
+        {
+            "case": case,
+            "detector": name,
+            "origin": named[case].record.attrs.get("origin", "supplied"),
+        }
+        | ({"note": str(result)} if isinstance(result, ValueError) else result)
+        for (case, name), result in zip(pairs, results, strict=True)
+    ]
     table, last = pd.DataFrame(rows), ["origin", "note"]
     first = LEADING + (DROP_COLUMNS if drops else [])
     return table.reindex(columns=[*first, *table.columns.difference(first + last, False), *last])
@@ -114,12 +126,17 @@ def _as_detector(name: str, detector: Any) -> Any:
     )
 
 
-def _fitted(detector: Any, train: pd.DataFrame) -> Any:
+def _trial(detector: Any, case: datasets.Case, drops: bool) -> dict[str, Any] | ValueError:
+    """One detector's figures on one case, or its refusal to be fitted."""
     from sklearn.base import clone  # slow to import
 
-    fresh = clone(detector, safe=False)
-    fresh.fit(train)
-    return fresh
+    fresh, split = clone(detector, safe=False), case.split
+    try:
+        fresh.fit(split.train)
+    except ValueError as refusal:
+        return refusal
+    note = LOOKS_AHEAD if getattr(fresh, "looks_ahead_", False) else ""
+    return {**_figures(fresh, split, drops), "note": note}
 
 
 def _figures(fitted: Any, split: datasets.Split, drops: bool) -> dict[str, float]:
