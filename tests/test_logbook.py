@@ -9,7 +9,7 @@ import pytest
 import xarray as xr
 
 from shmlib import datasets, read_record
-from shmlib.monitor import storage
+from shmlib.monitor import model_file, storage
 from shmlib.monitor.faults import tracking_faults
 from shmlib.monitor.logbook import Logbook
 from shmlib.monitor.verdict import verdict
@@ -53,7 +53,7 @@ def said(found):
 @pytest.mark.parametrize(
     ("month", "state", "words"),
     [
-        (JANUARY, "quiet", "could have passed"),
+        (JANUARY, "quiet", "A drop of less than"),
         (scaled(JANUARY, np.nan), "blind", "missing"),
         (scaled(JANUARY, np.nan, "2025-01-29"), "blind", "missing"),
         (JANUARY.assign(**YEAR[MODES].iloc[-1]), "blind", "frozen"),
@@ -271,7 +271,7 @@ def test_a_newer_model_asks_for_an_upgrade(fitted, tmp_path):
         storage.load(path)
 
 
-@pytest.mark.parametrize("version", [1])
+@pytest.mark.parametrize("version", range(1, model_file.FORMAT_VERSION + 1))
 def test_a_model_of_each_format_opens_whole_and_finds_the_damage(version):
     logbook = storage.load(TESTS / "models" / f"format-{version}.nc")
     record = read_record(TESTS / "inputs" / "clean.csv")

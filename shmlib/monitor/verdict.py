@@ -273,8 +273,5 @@ def _fresh_drop(timeline: Timeline, shift: pd.Series) -> str | None:
 def _missed(smallest_drop: float, standing: str) -> str:
     if np.isnan(smallest_drop):
         return "A new drop of any size could have been missed."
-    size = f"{smallest_drop:.1f}%"
-    if standing == "alarm":
-        return f"A drop of less than {size} in all frequencies would not have raised an alarm."
     drop = "A further drop" if standing == "acknowledged" else "A drop"
-    return f"{drop} of less than {size} in all frequencies could have passed without an alarm."
+    return f"{drop} of less than {smallest_drop:.1f}% in all frequencies could have been missed."
