@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from shmlib import Monitor, compare, datasets
-from shmlib.evaluation import apply_drop
+from shmlib.detectors.monitor import Settings
+from shmlib.evaluation import apply_drop, constants
 
 FIVE = ["Z24 seen", "Z24 unseen", "Consoli year", "Consoli season", "tower"]
 
@@ -57,3 +58,31 @@ def test_a_drop_in_z24s_frost_is_at_watch_within_five_days(measured_data, onset)
     monitor, days = Monitor().fit(train), slice(onset, pd.Timestamp(onset) + pd.Timedelta("5D"))
     damaged = monitor.assess(apply_drop(train, 3, since=onset))
     assert (damaged.watch & ~monitor.assess(train).watch)[days].any()
+
+
+def test_the_stored_search_is_of_todays_monitor(measured_data):
+    stored = pd.read_csv(constants.SEARCH).set_index(["candidate", "structure", "case"])
+    assert set(stored.index.unique("candidate")) == set(constants.candidates())
+    now = constants.try_settings(Settings(), "Z24", "measured")
+    remedy = "run constants.search().to_csv(constants.SEARCH, index=False)"
+    assert np.allclose(
+        now,
+        stored.sort_index().loc[constants.DEFAULTS, "Z24"].loc[now.index],
+        atol=0.01,
+        equal_nan=True,
+    ), remedy
+
+
+def test_the_left_out_structure_has_no_say_in_the_choice():
+    searched = pd.DataFrame(
+        [
+            [constants.DEFAULTS, "A", 3.0, 1.0],
+            [constants.DEFAULTS, "B", 9.0, 8.0],
+            ["most_knees = 1", "A", 2.0, 2.0],
+            ["most_knees = 1", "B", 4.0, 1.0],
+        ],
+        columns=["candidate", "structure", "highest", "drop"],
+    )
+    name, settings = constants.choose(searched, left_out="B")
+    assert (name, settings.alarm_limit) == (constants.DEFAULTS, pytest.approx(3.3))
+    assert constants.choose(searched, left_out="A")[1].most_knees == 1

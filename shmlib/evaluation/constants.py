@@ -18,7 +18,7 @@ MARGIN = 1.1  # the alarm's limit, over the highest healthy index on the other s
 ALTERNATIVES = {
     "window": (36 * HOUR, 48 * HOUR, 72 * HOUR),
     "reference": (4 * DAY, 10 * DAY),
-    "persistence": (0.5, 0.75),
+    "persistence": (0.5, 0.9),
     "correlation": (0.3, 0.7),
     "largest_rise": (2.0,),
     "rebound": (0.15, 0.45),

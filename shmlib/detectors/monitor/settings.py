@@ -39,7 +39,7 @@ class Settings:
     """The step test compares it with a reference that ends this long ago..."""
     reference: int = 6 * DAY
     """...and lasts this long."""
-    persistence: float = 0.9
+    persistence: float = 0.75
     """φ: the share of the reference's departure from health that is expected to remain."""
     settling: int = 10 * DAY
     """After works, the new level is learned for this long."""
