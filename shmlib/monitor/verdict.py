@@ -272,6 +272,6 @@ def _fresh_drop(timeline: Timeline, shift: pd.Series) -> str | None:
 
 def _missed(smallest_drop: float, standing: str) -> str:
     if np.isnan(smallest_drop):
-        return "A new drop of any size could have been missed."
+        return "A new drop of any size could have gone unnoticed."
     drop = "A further drop" if standing == "acknowledged" else "A drop"
-    return f"{drop} of less than {smallest_drop:.1f}% in all frequencies could have been missed."
+    return f"{drop} of less than {smallest_drop:.1f}% in all frequencies could have gone unnoticed."
