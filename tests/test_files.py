@@ -1,4 +1,3 @@
-import os
 
 import netCDF4
 import numpy as np
@@ -40,7 +39,7 @@ def test_the_staging_folder_is_as_open_as_any_other(tmp_path):
     (tmp_path / "plain").mkdir()
     with files.staging(tmp_path) as folder:
         assert folder.stat().st_mode == (tmp_path / "plain").stat().st_mode
-    assert os.listdir(tmp_path) == ["plain"]
+    assert [path.name for path in tmp_path.iterdir()] == ["plain"]
 
 
 def test_a_failed_write_keeps_the_old_file(tmp_path):

@@ -1,6 +1,7 @@
 """Choosing Monitor's constants on some structures, and trying them on one that was left out."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from shmlib.evaluation.injection import onsets, smallest_drops
 SEARCH = DATA / "monitor_constants.csv"
 DEFAULTS = "the defaults"
 MARGIN = 1.1  # the alarm's limit, over the highest healthy index on the other structures
-ALTERNATIVES = {
+ALTERNATIVES: dict[str, tuple[Any, ...]] = {
     "window": (36 * HOUR, 48 * HOUR, 72 * HOUR),
     "reference": (4 * DAY, 10 * DAY),
     "persistence": (0.5, 0.9),
