@@ -58,7 +58,9 @@ def crack_drop(crack: float) -> pd.Series:
     return pd.Series(100 * (1 - ratio), MODES)
 
 
-def simulate_slab(weather: pd.DataFrame, *, mode_spread: float = 0.0, seed: int = 0) -> pd.DataFrame:
+def simulate_slab(
+    weather: pd.DataFrame, *, mode_spread: float = 0.0, seed: int = 0
+) -> pd.DataFrame:
     """Simulate the 136 tests of June 2003 to March 2005, each on its own day in working hours.
 
     Args:
