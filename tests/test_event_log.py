@@ -65,6 +65,11 @@ def test_an_offset_is_used(read):
     assert rows(events) == [["acknowledged", "2025-03-04 08:00:00", "NaT", ""]]
 
 
+def test_a_zone_above_the_headings_and_a_numbered_row(read):
+    events = read("Time zone: UTC+2\nNo,event,date\n#1,changed,2025-03-04 10:00\n")
+    assert rows(events) == [["changed", "2025-03-04 08:00:00", "NaT", ""]]
+
+
 def test_the_date_order_breaks_a_tie(read):
     assert read(HEADINGS + "changed,03/04/25,,\n", date_order="mdy")["start"][0].month == 3
 
@@ -91,6 +96,11 @@ def test_an_empty_log(read, text):
         (HEADINGS + "ignore,2025-01-01 10:00Z,2025-01-02,", "--timezone"),
         (HEADINGS + "ignore,2025-01-01,#####,", "'#####' in row 2"),
         (HEADINGS + 'changed,2025-01-01,,"a\nignore,2025-02-01,,5" bolt', "close its quotes"),
+        (HEADINGS + "ignore,2025-01-01 08:00-12:00,,", "'2025-01-01 08:00-12:00' in row 2"),
+        (HEADINGS + "changed,1925-01-01,,", "decades away.*1925"),
+        ("ignore,2025-01-01,,\n" + HEADINGS + "changed,2025-02-01,,", "above the headings"),
+        ("event,date,duration\nignore,2025-01-01,3", "'duration' holds dates or durations"),
+        ("event,start,note\nignore,2025-01-01,2025-01-02,crane", "'note' holds dates"),
         ("event,start,bis\nignore,2025-01-01,2025-01-02", "'bis' holds dates"),
         ("ignore,2025-01-01,2025-01-02,works", "headings event,start,end,note"),
     ],

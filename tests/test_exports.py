@@ -86,7 +86,7 @@ def test_an_export_gives_the_true_record(main, weather, options, more):
 )
 def test_a_cold_week_in_other_units(weather, options, extremes):
     record = exported("modes.csv", weather, **options)
-    assert record.attrs["ranges"]["temperature"] == pytest.approx(extremes)
+    assert list(record["temperature"].agg(["min", "max"])) == pytest.approx(extremes)
     assert record["temperature"].corr(TRUTH["temperature"]) > 0.99
     assert list(record["humidity"]) == list(TRUTH["humidity"])
 
@@ -193,6 +193,36 @@ def test_a_time_in_many_columns(read, headings, row):
     assert str(read(f"{headings},f1\n{row},2.5\n", time=headings).index[0]) == "2025-07-13 09:05:00"
 
 
+HALF_PAST = MODES.shift(30, "min")
+
+
+@pytest.mark.parametrize(
+    ("headings", "form"),
+    [
+        ("Date,Hour,Minute", "%Y-%m-%d,%H,%M"),
+        ("Year,Month,Day,Hour,Min", "%Y,%m,%d,%H,%M"),
+        ("Year,Month,Day,Time", "%Y,%m,%d,%H:%M"),
+        ("Date,Time", "%Y-%m-%d 00:00:00.000,%H:%M"),
+        ("Date,Time", "%m/%d/%Y 12:00:00 AM,%I:%M %p"),
+        ("Data,Hora UTC", "%Y/%m/%d,%H%M UTC"),
+        ("recording", "%Y-%m-%d_%H-%M-%S"),
+    ],
+)
+def test_no_part_of_the_time_is_lost(read, headings, form):
+    rows = HALF_PAST.to_csv(date_format=form, header=False).replace('"', "")
+    assert_same(read(f"{headings},f1,f2,f3\n{rows}"), HALF_PAST)
+
+
+def test_an_hour_column_is_not_added_to_a_full_time(read):
+    seconds = (MODES.index - pd.Timestamp("1970")).total_seconds().astype(int)
+    assert_same(read(MODES.assign(hour=MODES.index.hour).set_index(seconds.rename("time"))), MODES)
+
+
+def test_minutes_after_a_dash_are_no_offset(read):
+    with pytest.raises(ValueError, match="cannot read the times"):
+        read(MODES.shift(10, "min").to_csv(date_format="%Y-%m-%d_%H-%M"))
+
+
 def test_seconds_since_the_start_are_not_day_numbers(read):
     with pytest.raises(ValueError, match="cannot read the times"):
         read(MODES.set_axis(pd.Index(20_000 + 600 * np.arange(96), name="time")))
@@ -259,7 +289,7 @@ def test_rows_without_a_time_are_accounted_for(read, order):
 def test_a_dead_logger_gives_rows_without_frequencies(read, dead):
     record = read(BOTH.assign(f1=dead, f2=dead, f3=dead))
     assert_same(record, BOTH.assign(f1=np.nan, f2=np.nan, f3=np.nan))
-    assert list(record.attrs["ranges"]) == ["temperature", "humidity"]
+    assert "Hz" not in record.attrs["notes"][0]
 
 
 @pytest.mark.parametrize("text", ["", "time,f1\n"])
@@ -319,6 +349,48 @@ def test_named_modes_keep_their_numbers_when_one_is_lost(read):
 def test_a_long_table_with_a_column_of_units(read):
     rows = "2025-01-06,f1,2.5,Hz\n2025-01-06,temperature,41,°F\n"
     assert read("time,sensor,value,unit\n" + rows).to_numpy().tolist() == [[2.5, 5]]
+
+
+def test_a_thermometer_in_a_long_table_is_no_mode(read):
+    names = ["V1", "L1", "V2", "Deck temp", "RH"]
+    long = BOTH.set_axis(names, axis=1).rename_axis(columns="channel").stack().to_frame("value")
+    with pytest.raises(ValueError, match=r"'V1', 'L1'.*--modes"):
+        read(long)
+    assert_same(read(long, modes=names[:3]), BOTH)
+
+
+def test_each_mode_may_have_a_location_of_its_own(read):
+    rows = "2025-01-06,1,midspan,2.5\n2025-01-06,2,pier,7.5\n"
+    assert read("time,mode,location,frequency\n" + rows).to_numpy().tolist() == [[2.5, 7.5]]
+
+
+def test_a_row_of_types_is_not_the_row_of_headings(read):
+    types = "#datatype,dateTime,dateTime,double,string\n,_start,_time,_value,_field\n"
+    assert read(types + ",2025-01-01,2025-01-06,2.5,f1\n").loc["2025-01-06", "f1"] == 2.5
+
+
+@pytest.mark.parametrize(
+    ("headings", "cells"),
+    [("Temp C (°F)", 41), ("TC Temp [degF]", 41), ("tmpf", 41), ("Temp,Unit", "41,°F")],
+)
+def test_a_cold_day_in_fahrenheit(read, headings, cells):
+    assert read(f"time,f1,{headings}\n2025-01-06,2.5,{cells}\n")["temperature"].item() == 5
+
+
+def test_not_every_other_thermometer_is_on_the_structure(read):
+    text = "time,f1,Air temp,{}\n2025-01-06,2.5,4,9\n"
+    assert read(text.format("Wind chill (°C)"))["temperature"].item() == 4
+    with pytest.raises(ValueError, match=r"could all serve.*--temperature"):
+        read(text.format("Soil temperature"))
+
+
+def test_a_period_is_not_a_temperature(read):
+    with pytest.raises(ValueError, match=r"period.*--temperature"):
+        read(MODES.assign(T1=(1 / MODES["f1"]).round(3)))
+
+
+def test_a_weather_file_with_the_humidity_alone(read):
+    assert_same(read(MODES, TRUTH[["humidity"]]), BOTH.drop(columns="temperature"))
 
 
 def test_covariates_come_from_either_file(read):

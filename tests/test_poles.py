@@ -75,6 +75,11 @@ def test_damping_shapes_and_weather(path):
     ]
 
 
+def test_only_the_shape_itself_is_a_channel(path):
+    path.write_text("time,f,Re(phi1),Im(phi1),phi1_std,phi1 angle\n2025-01-06,2.4,1,2,0.1,63\n")
+    assert read_poles(path).to_dict("list") == {"frequency": [2.4], "shape_1": [1 + 2j]}
+
+
 def test_each_rank_keeps_its_own_damping(path):
     path.write_text("time,f1,f2,xi2,xi1\n2025-01-06,2.4,5.9,2,1\n2025-01-07,5.8,,,3\n")
     assert read_poles(path).to_numpy().tolist() == [[2.4, 1], [5.9, 2], [5.8, 3]]

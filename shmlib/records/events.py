@@ -5,12 +5,12 @@ from difflib import get_close_matches
 from pathlib import Path
 from unicodedata import normalize
 
+import numpy as np
 import pandas as pd
 
-from shmlib.records import columns, times
+from shmlib.records import columns, times, zones
 from shmlib.records.options import Options
 from shmlib.records.tables import NoReadings, read_table
-from shmlib.records.timed import LONGEST_PAUSE
 from shmlib.records.values import MISSING_WORDS
 from shmlib.records.wording import blaming, first_cell, listed
 
@@ -29,6 +29,8 @@ _HEADINGS = {
 _NO_END = rf"(?i)(?!#)(?:{MISSING_WORDS})|ongoing|open|now|present|tb[cd]|nat"
 _DAY_OR_MONTH_FIRST = r"\d\d?[-/. ]+\d\d?[-/., ]"
 _ROW_IN_NOTE = rf"(?i)\n\s*(?:{'|'.join(EVENTS)})\s*[,;\t]"
+_HOURS_FROM_TO = r"\s\d\d?[:.]\d\d ?-"  # which would pass for a time with an offset
+_is_duration = columns.saying("duration days hours length")
 _MOST_EVENTS = 10_000
 
 
@@ -55,10 +57,8 @@ def read_events(path: str | Path, *, timezone: str = "", date_order: str = "") -
     Options(timezone=timezone, date_order=date_order)
     with blaming(path):
         log = _log(path)
-        if len(log) > _MOST_EVENTS:
-            raise ValueError(f"it has more than the limit of {_MOST_EVENTS:,} events")
         kinds = _kinds(log["event"])
-        start, end, in_utc = _spans(log, timezone, date_order)
+        start, end, in_utc = _spans(log, log.attrs["zone"] or timezone, date_order)
         if (backwards := end <= start).any():
             raise ValueError(f"row {backwards.idxmax()} does not end after it starts: correct it")
         if (endless := (kinds == "healthy") & end.isna()).any():
@@ -78,40 +78,47 @@ def _gist(heading: str) -> str | None:
 
 
 def _log(path: str | Path) -> pd.DataFrame:
-    """The four columns as text. ``attrs["headings"]`` has those of the times, for their zone."""
+    """The four columns as text. ``attrs`` has what may state their zone."""
     known = {gist for gists in _HEADINGS.values() for gist in gists}
     try:
         table = read_table(path, is_heading=lambda cell: _gist(cell) in known, ragged=True)
     except NoReadings:
         table = pd.DataFrame(columns=list(_HEADINGS), dtype=object)
-    table = table[~table.iloc[:, 0].str.startswith("#")]
+    if len(table) > _MOST_EVENTS:
+        raise ValueError(f"it has more than the limit of {_MOST_EVENTS:,} events")
+    above = table.attrs.pop("above", [])
+    if any(set(EVENTS) & {*map(str.lower, row)} and any(map(times.is_stamp, row)) for row in above):
+        raise ValueError("there is an event above the headings: move it below them")
     log = pd.DataFrame("", table.index, list(_HEADINGS), dtype=object)
-    headings = {}
+    used = {}
     for name, gists in _HEADINGS.items():
-        found = [[heading for heading in table if _gist(heading) == gist] for gist in gists]
-        headings[name] = next(filter(None, found), [])
-        for heading in headings[name]:  # a date and a time of day may have a column each
+        found = ([heading for heading in table if _gist(heading) == gist] for gist in gists)
+        used[name] = next(filter(None, found), [])
+        for heading in used[name]:  # a date and a time of day may have a column each
             log[name] = (log[name] + " " + table[heading]).str.strip()
-        if not headings[name] and name in ("event", "start"):
+        if not used[name] and name in ("event", "start"):
             raise ValueError(
                 f"no column is headed {name!r} among {listed(table)}: "
                 "give the file the headings event,start,end,note"
             )
-    unused = [
-        heading for heading in table if not any(heading in used for used in headings.values())
-    ]
-    for heading in unused:
-        if not headings["end"] and table[heading].map(times.is_stamp).any():
-            raise ValueError(f"column {heading!r} holds dates: if they are the ends, head it 'end'")
+    is_comment = table.iloc[:, 0].str.match(r"#(?!\d+$)").astype(bool)  # "#1" is a row's number
+    table, log = table[~is_comment], log[~is_comment]
+    for heading in table.columns.difference(used["event"] + used["start"], sort=False):
+        is_date = table[heading].str.fullmatch(r"[\d\W]+") if heading in used["note"] else True
+        dated = (table[heading].map(times.is_stamp).astype(bool) & is_date).any()
+        if not used["end"] and (dated or _is_duration(heading)):
+            raise ValueError(f"column {heading!r} holds dates or durations: give them as 'end'")
         if re.fullmatch(r"column \d+", heading) and heading != table.columns[0]:
             # A comma in a note has split it.
             log["note"] = (log["note"] + ", " + table[heading]).str.strip(", ")
     if (swallowing := log["note"].str.contains(_ROW_IN_NOTE)).any():
-        raise ValueError(
-            f"the note in row {swallowing.idxmax()} runs into the next: close its quotes"
-        )
+        row = swallowing.idxmax()
+        raise ValueError(f"the note in row {row} runs into the next: close its quotes")
     log["note"] = log["note"].map(lambda note: " ".join(normalize("NFC", note).split()))
-    log.attrs = {"headings": " ".join(headings["start"] + headings["end"])}
+    log.attrs = {
+        "headings": " ".join(used["start"] + used["end"]),
+        "zone": zones.stated_above(above),
+    }
     return log
 
 
@@ -130,9 +137,10 @@ def _spans(log: pd.DataFrame, timezone: str, date_order: str) -> tuple[pd.Series
     ends = log["end"][~log["end"].str.fullmatch(_NO_END).astype(bool)]
     typed = pd.concat([log["start"], ends])
     text = typed.str.replace(r"(?i)(?<=\d)(st|nd|rd|th)\b( of)?", "", regex=True)
-    is_end = pd.Series([False] * len(log) + [True] * len(ends), dtype=bool)
-    written = pd.Series(pd.NaT, is_end.index, "datetime64[us]")
-    offsets = pd.Series(float("nan"), is_end.index)
+    # Starts and ends share their row's number, so they are told apart by place.
+    is_end = np.arange(len(text)) >= len(log)
+    written = pd.Series(pd.NaT, text.index, "datetime64[us]")
+    offsets = pd.Series(np.nan, text.index)
     # People vary their format from row to row, but not whether the day or the month comes first.
     shapes = text.str.replace(r"[A-Za-z]+", "a", regex=True).str.replace(r"\d", "0", regex=True)
     numeric = text.str.match(_DAY_OR_MONTH_FIRST).astype(bool)
@@ -143,24 +151,15 @@ def _spans(log: pd.DataFrame, timezone: str, date_order: str) -> tuple[pd.Series
         written.iloc[places] = stamps.written.dt.as_unit("us").to_numpy()
         offsets.iloc[places] = stamps.offsets.to_numpy()
         date_order = stamps.form if stamps.form in times.DATE_ORDERS else date_order
-    wrong = written.isna() | (written > pd.Timestamp.now() + LONGEST_PAUSE)
-    if len(unusable := typed[wrong.to_numpy()]):
+    wrong = ~times.are_possible(written) | text.str.contains(_HOURS_FROM_TO).astype(bool)
+    if wrong.any():
         raise ValueError(
-            f"a date is missing, unreadable or decades away ({first_cell(unusable)}): "
+            f"a date is missing, unreadable or decades away ({first_cell(typed[wrong])}): "
             "write it as 2025-01-31 or 2025-01-31 14:00"
         )
     has_clock = times.split_stamps(text)[1].str.match(r"\d").to_numpy(bool)
-    written[is_end & ~has_clock & (written == written.dt.normalize())] += pd.Timedelta(days=1)
-    if timezone:
-        local = offsets.isna()
-        # A time that the clocks skipped or repeated is no reason to lose an event.
-        zoned = written[local].dt.tz_localize(
-            times.zone(timezone), ambiguous=[True] * local.sum(), nonexistent="shift_forward"
-        )
-        written[local], offsets[local] = zoned.dt.tz_convert(None), 0.0
-    if offsets.isna().any() and offsets.notna().any():
-        row = typed.index[offsets.isna().argmax()]
-        raise ValueError(f"row {row} has no time zone but others do: give --timezone")
-    when = (written - pd.to_timedelta(offsets.fillna(0), unit="min")).dt.as_unit("us")
-    end = when[is_end].set_axis(ends.index).reindex(log.index)
-    return when[~is_end].set_axis(log.index), end, bool(timezone) or offsets.notna().any()
+    whole_day = is_end & ~has_clock & (written == written.dt.normalize()).to_numpy()
+    written += pd.to_timedelta(whole_day.astype(int), "D")
+    # A time that the clocks skipped is no reason to lose an event.
+    when, in_utc = zones.on_one_clock(written, offsets, timezone, skipped="shift_forward")
+    return when[~is_end], when[is_end].reindex(log.index), in_utc and bool(timezone or len(log))

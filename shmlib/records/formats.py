@@ -15,28 +15,18 @@ WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 NETCDF = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
 
 _GZIP = b"\x1f\x8b"
-_IDENTIFY = f"identify its modes first, as in {ACCELERATIONS}"
 _UNSUPPORTED = {
-    rb"PAR1": ("a Parquet file", "export it with pandas.read_parquet(...).to_csv(...)"),
-    rb"ARROW1": ("a Feather file", "export it with pandas.read_feather(...).to_csv(...)"),
-    rb"MATLAB \d\.\d MAT": ("a MATLAB file", "export it as CSV with writetable"),
-    rb"SQLite format": ("an SQLite database", "export its table with sqlite3 -header -csv"),
-    rb"\x93NUMPY": ("a NumPy array", "save it as CSV, with times and a row of headings"),
-    rb"\x80[\x02-\x05]": ("a Python pickle", "export it with to_csv(...)"),
-    rb'"TOB\d': ("a Campbell binary table", "convert it to TOA5 with CardConvert"),
-    rb"TDSm": ("a LabVIEW TDMS file", f"export it as CSV or, if it is raw, {_IDENTIFY}"),
-    rb"RIFF....WAVE": ("a WAV recording", _IDENTIFY),
-    rb"\d{6}[DRQM][ \0]": ("a miniSEED recording", _IDENTIFY),
-    rb'\s*(\[\s*)?\{\s*"': ("JSON", "export it with pandas.read_json(...).to_csv(...)"),
-    rb"(?i)\s*<(\?xml|!doctype|html)": ("XML or a web page", "export the table as CSV"),
-    rb"%PDF": ("a PDF", "export the table as CSV from the program that made it"),
-    rb"PK\x03\x04": ("a zip archive", "unpack it or, if it is a workbook, name it .xlsx"),
-    rb"\xd0\xcf\x11\xe0": ("an Office file", "name it .xls, or save it as CSV"),
-    rb"BZh\d|\xfd7zXZ|7z\xbc\xaf|\x28\xb5\x2f\xfd": ("an archive other than gzip", "unpack it"),
-    rb"(?!\xff\xfe|\xfe\xff)(?:[^\0-\x08]{0,30}[\0-\x08]){4}": (
-        "a binary file",
-        "export it as CSV, in UTF-8",
-    ),
+    rb"PAR1": "a Parquet file: export it with pandas.read_parquet(...).to_csv(...)",
+    rb"MATLAB \d\.\d MAT": "a MATLAB file: export it as CSV with writetable",
+    rb"SQLite format": "an SQLite database: export its table with sqlite3 -header -csv",
+    rb'"TOB\d': "a Campbell binary table: convert it to TOA5 with CardConvert",
+    rb"TDSm": f"a LabVIEW TDMS file: export it as CSV or, if it is raw, see {ACCELERATIONS}",
+    rb"RIFF|\d{6}[DRQM][ \0]": f"a WAV or miniSEED recording: see {ACCELERATIONS}",
+    rb'\s*(\[\s*)?\{\s*"': "JSON: export it with pandas.read_json(...).to_csv(...)",
+    rb"(?i)\s*<(\?xml|!doctype|html)|%PDF": "XML, a web page or a PDF: export the table as CSV",
+    rb"PK\x03\x04|BZh\d|\xfd7zXZ": "an archive: unpack it or, if it is a workbook, name it .xlsx",
+    rb"\xd0\xcf\x11\xe0": "an Office file: name it .xls, or save it as CSV",
+    rb"(?!\xff\xfe|\xfe\xff)(?:[^\0-\x08]{0,30}[\0-\x08]){4}": "a binary file: export it as CSV",
 }
 
 
@@ -49,9 +39,9 @@ def contents(path: Path) -> bytes:
         except (OSError, EOFError, zlib.error) as error:
             raise ValueError("the gzip file is damaged or cut short: copy it again") from error
         limits.check_size(size=len(data))
-    for signature, (name, remedy) in _UNSUPPORTED.items():
+    for signature, advice in _UNSUPPORTED.items():
         if re.match(signature, data, re.DOTALL) and not data.startswith(NETCDF):
-            raise ValueError(f"this is {name}, which is not read: {remedy}")
+            raise ValueError(f"this format is not read. It is {advice}")
     return data
 
 

@@ -5,12 +5,12 @@ import re
 import numpy as np
 import pandas as pd
 
-from shmlib.records import columns
+from shmlib.records import columns, limits
 from shmlib.records.options import Options
 from shmlib.records.record import modes
-from shmlib.records.timed import MOST_SET_ASIDE, TimedTable, several_structures
+from shmlib.records.timed import TimedTable
 from shmlib.records.values import are_whole, read_numbers, without
-from shmlib.records.wording import counted, first_cell, listed
+from shmlib.records.wording import MOST_LISTED, counted, first_cell, listed, several_structures
 
 _HIGHEST_HZ = 1e6
 _FEWEST_TO_JUDGE = 20  # values, before a column's habits say anything
@@ -25,20 +25,17 @@ _MOST_LEAPS_IN_ORDER, _MOST_LEAPS = 0.03, 0.2  # shares of the values; a tracker
 _NEARLY_ALL = 0.98
 
 _STEEPEST_FALL = 0.8  # the last mode over the first; a close pair may come in either order
-_LEVELS_APART = 6  # in units of the scatter within each level
+_LEVELS_APART = 4  # the typical step from one name to another, over that within a name
 
 
 def read_frequencies(timed: TimedTable, options: Options) -> pd.DataFrame:
     """The columns ``f1``, ``f2``, ..., with one row for each distinct time."""
     found = frequency_headings(timed, options)
-    columns.check_mode_count(len(found))
-    values = {
-        mode: read_hertz(timed, heading, mode, named=bool(options.modes))
-        for mode, heading in found.items()
-    }
-    _check_one_level(timed, values)
+    limits.check_size(modes=len(found))
+    values = {mode: read_hertz(timed, heading, mode, options) for mode, heading in found.items()}
+    _check_one_level(timed, next(iter(values.values())).dropna())
     record = _without_repeats(timed, values)
-    _check_tracked(record[modes(record)])
+    _check_tracked(record[modes(record)].dropna(how="all"))
     order = list(found) if options.modes else modes(record)
     _check_not_periods(record[order], [found[mode] for mode in order])
     return record[modes(record)]
@@ -46,43 +43,21 @@ def read_frequencies(timed: TimedTable, options: Options) -> pd.DataFrame:
 
 def frequency_headings(timed: TimedTable, options: Options) -> dict[str, str]:
     """Map ``f1``, ``f2``, ... to headings, after giving each label of a long table a column."""
-    chosen = options.modes
-    if not timed.label:
-        if options.mode_column and not options.missing_ok:
-            columns.find(options.mode_column, timed.cells)
-        return columns.frequency_columns(timed.unused(), [timed.find(name) for name in chosen])
-
-    labels = timed.take(timed.label, "each row's label")
-    labels = labels.map({name: str(name).removesuffix(".0") for name in labels.unique()})
-    named = [name for name in chosen if columns.matching(name, timed.unused())]
-    chosen = [name for name in chosen if name not in named]
-    headings = [timed.find(name) for name in named] or (
-        list(filter(columns.is_frequency, timed.unused()))
-        or list(filter(columns.is_value, timed.unused()))
-    )
-    if len(named) > 1:  # a wide table after all
-        timed.label = ""
-        return columns.frequency_columns([], headings)
-    if len(headings) != 1:
-        raise ValueError(
-            f"no single column of frequencies among {listed(timed.cells)}: name it with --modes"
-        )
-    _check_unit(headings[0])
-    labels = _without_blanks(timed, labels, timed.cells[headings[0]])
-    if columns.is_value(headings[0]) and any(map(columns.is_frequency, labels.unique()[:_SAMPLE])):
-        timed.split(headings[0], labels)
-        return columns.frequency_columns(timed.unused(), [timed.find(name) for name in chosen])
-    return _labelled_modes(timed, options, headings[0], labels, chosen)
+    if options.mode_column and not options.missing_ok:
+        columns.find(options.mode_column, timed.cells)
+    chosen = _widen(timed, options) if timed.label else options.modes
+    return columns.frequency_columns(timed.unused(), [timed.find(name) for name in chosen])
 
 
-def read_hertz(timed: TimedTable, heading: str, use: str, *, named: bool) -> pd.Series:
-    """One column of frequencies. Unless it was ``named``, it must also look like one."""
+def read_hertz(timed: TimedTable, heading: str, use: str, options: Options) -> pd.Series:
+    """One column of frequencies. Unless it was named, it must also look like one."""
     _check_unit(heading)
     cells = timed.take(heading, use)
     values = read_numbers(cells, timed.notes)
     wrong = (values <= 0) | (values > _HIGHEST_HZ)
     values = without(values, wrong, cells, "zero, negative or beyond any frequency", timed.notes)
-    if not named and values.count() > _FEWEST_TO_JUDGE and are_whole(values) and values.std() > 0:
+    counts = values.count() > _FEWEST_TO_JUDGE and are_whole(values) and values.std() > 0
+    if counts and not options.modes:
         raise ValueError(
             f"column {heading!r} holds only whole numbers, like a counter or a label: "
             "name the frequency columns with --modes"
@@ -95,79 +70,76 @@ def _check_unit(heading: str) -> None:
         raise ValueError(f"column {heading!r} is not in Hz: convert it to frequencies in Hz")
 
 
-def _without_blanks(timed: TimedTable, labels: pd.Series, cells: pd.Series) -> pd.Series:
-    blank = labels.isin(_NO_MODE)
-    lost = labels[blank & cells.notna() & (cells != "")]
-    if blank.all() and len(lost):
+def _widen(timed: TimedTable, options: Options) -> list[str]:
+    """Give each label a column, and name those of the modes unless their headings will tell."""
+    headings = [heading for heading in timed.unused() if heading != timed.label]
+    chosen = [name for name in options.modes if not columns.matching(name, headings)]
+    found = (
+        [timed.find(name) for name in options.modes if name not in chosen]
+        or list(filter(columns.is_frequency, headings))
+        or list(filter(columns.is_value, headings))
+    )
+    if len(found) != 1:
         raise ValueError(
-            f"column {timed.label!r} is empty: fill in each row's mode, or add --track"
+            f"no single column of frequencies among {listed(timed.cells)}: name it with --modes"
         )
-    if len(lost):
-        timed.notes.append(
-            f"Set aside {counted(len(lost), 'row')} with no mode ({first_cell(lost)})."
-        )
-    return labels.mask(blank, "1") if blank.all() else labels[~blank]
-
-
-def _labelled_modes(
-    timed: TimedTable, options: Options, value: str, labels: pd.Series, chosen: list[str]
-) -> dict[str, str]:
-    """Number the modes of a long table: as its labels do, as chosen, or by rising frequency."""
-    written = labels.unique()
-    if not chosen:
-        columns.check_mode_count(len(written))
-    numbers = [columns.mode_number("mode " + name) for name in written]
-    # "Vertical 1" and "Torsion 1" are two modes, whereas "1" and "Mode 1" would be the same.
-    distinct = len(set(numbers)) == len(numbers) or not re.search("(?i)[a-z]{5}", " ".join(written))
-    says_mode = columns.is_mode_label(timed.label) or all(map(columns.is_frequency, written))
-    if not chosen and None not in numbers and distinct and says_mode:
-        names = {name: f"{value} {n}" for name, n in zip(written, numbers, strict=True)}
-        known = set(timed.cells)
-        timed.split(value, labels.map(names))
-        headings = [heading for heading in timed.cells if heading not in known]
-        return {
-            f"f{n}": heading for n, heading in zip(dict.fromkeys(numbers), headings, strict=True)
-        }
-
-    if not chosen:
-        typical = read_numbers(timed.cells[value], []).groupby(labels).median()
-        chosen = list(typical.sort_values().index)
-        # The next file may lack one of them, and the others must keep their numbers.
-        options.modes = [*options.modes, *chosen]
-        timed.notes.append(f"Numbered the modes by rising frequency: {listed(chosen)}.")
+    _check_unit(value := found[0])
+    labels = _labels(timed, timed.cells[value])
+    written = labels.unique()[:_SAMPLE]
+    numbers = {name: columns.mode_number("mode " + name) for name in written}
+    of_modes = columns.is_mode_label(timed.label)
+    # Beside "value", a label may be that of a thermometer, so the labels are judged as headings.
+    are_headings = not columns.is_frequency(value) and (
+        any(map(columns.is_frequency, written))
+        or not (of_modes or columns.is_cluster_label(timed.label))
+    )
+    if not chosen and not are_headings:
+        limits.check_size(modes=len(written))
+        # "Vertical 1" and "Torsion 1" are two modes, whereas "1" and "Mode 1" would be the same.
+        distinct = len({*numbers.values()}) == len(numbers)
+        distinct |= not re.search("(?i)[a-z]{5}", " ".join(written))
+        says_mode = of_modes or all(map(columns.is_frequency, written))
+        if None not in numbers.values() and distinct and says_mode:
+            labels = labels.map({name: f"f{number}" for name, number in numbers.items()})
+        else:
+            typical = read_numbers(timed.cells[value], []).groupby(labels).median()
+            chosen = list(typical.sort_values().index)
+            # The next file may lack one of them, and the others must keep their numbers.
+            options.modes = [*options.modes, *chosen]
+            timed.notes.append(f"Numbered the modes by rising frequency: {listed(chosen)}.")
     timed.split(value, labels)
-    return {f"f{number}": timed.find(name) for number, name in enumerate(chosen, start=1)}
+    return chosen
+
+
+def _labels(timed: TimedTable, cells: pd.Series) -> pd.Series:
+    """The labels of the rows that have one."""
+    labels = timed.cells[timed.label]
+    labels = labels.map({name: str(name).removesuffix(".0") for name in labels.unique()})
+    blank = labels.isin(_NO_MODE)
+    if len(lost := labels[blank & cells.notna() & (cells != "")]):
+        if blank.all():
+            raise ValueError(f"column {timed.label!r} is empty: fill in the modes, or add --track")
+        count = counted(len(lost), "row")
+        timed.notes.append(f"Set aside {count} with no mode ({first_cell(lost)}).")
+    return labels.mask(blank, "1") if blank.all() else labels[~blank]
 
 
 def _without_repeats(timed: TimedTable, values: dict[str, pd.Series]) -> pd.DataFrame:
     """Merge rows that share a time. Where they disagree, nothing says which is right."""
-    lowest, highest = timed.by_time(values)
-    if len(lowest) == len(timed.time):
-        return lowest
-    differs = highest > lowest
-    disputed = differs.any(axis=1)
-    share = differs.mean(axis=None) if timed.label else disputed.mean()
-    if disputed.sum() > 1 and share > MOST_SET_ASIDE:
-        remedy = "keep one structure per file, and give the time of day (--time DATE,HOUR)"
-        if timed.label or len(values) == 1:
-            remedy = (
-                "for untracked poles, add --track; if a column names the mode, give --mode-column; "
-                f"otherwise {remedy}"
-            )
-        raise ValueError(f"{timed.clash(disputed)}: {remedy}")
-    if disputed.any():
+    remedy = "for untracked poles, add --track; if a column names the mode, give --mode-column; or "
+    record, differs = timed.by_time(values, remedy if timed.label or len(values) == 1 else "")
+    if (disputed := differs.any(axis=1)).any():
         hint = "" if timed.in_utc else " If the clocks went back then, give --timezone."
         timed.notes.append(f"Set aside {timed.clash(disputed)}.{hint}")
-    agreed = timed.time[~timed.time.isin(disputed.index[disputed])]
-    series = list(values.values())[: None if timed.label else 1]
-    if merged := sum(agreed.reindex(rows.index).dropna().duplicated().sum() for rows in series):
+    rows = pd.DataFrame({"time": timed.time, "label": timed.cells.get(timed.label, 0)})
+    if merged := (rows.duplicated() & ~timed.time.isin(record.index[disputed])).sum():
         timed.notes.append(f"Merged {counted(merged, 'repeated row')}.")
-    return lowest.mask(differs) if timed.label else lowest.mask(disputed, axis=0)
+    return record.mask(differs) if timed.label else record.mask(disputed, axis=0)
 
 
 def _check_tracked(record: pd.DataFrame) -> None:
     """Refuse poles that are numbered by rank: where one is absent, the others move up."""
-    values = np.log(record.dropna(how="all").to_numpy())
+    values = np.log(record.to_numpy())
     pairs = np.arange(1, len(values))[:: max(1, len(values) // _SAMPLE)]
     before, after = values[pairs - 1], values[pairs]
     packed = (np.diff(np.isnan(after).astype(int)) >= 0).all(axis=1)
@@ -176,14 +148,13 @@ def _check_tracked(record: pd.DataFrame) -> None:
     matches = (np.abs(after[:, :, None] - before[:, None, :]) < _MATCH).any(axis=2)
     leaps = ((np.abs(after - before) > _LEAP) & matches).sum(axis=1)
     in_order = ~(np.diff(before) < 0).any(axis=1) & ~(np.diff(after) < 0).any(axis=1)
-    count = np.isfinite(after).sum()
-    if leaps.sum() >= _FEWEST_LEAPS and (
-        leaps[in_order].sum() > _MOST_LEAPS_IN_ORDER * count or leaps.sum() > _MOST_LEAPS * count
-    ):
-        when = record.dropna(how="all").index[pairs[(leaps > 0).argmax()]]
+    shares = leaps / np.isfinite(after).sum()
+    too_many = shares[in_order].sum() > _MOST_LEAPS_IN_ORDER or shares.sum() > _MOST_LEAPS
+    if too_many and leaps.sum() >= _FEWEST_LEAPS:
         raise ValueError(
-            f"{leaps.sum() / count:.0%} of the frequencies move to another mode's number (as at "
-            f"{when}), like untracked poles that are numbered by rank: add --track"
+            f"{shares.sum():.0%} of the frequencies move to another mode's number (as at "
+            f"{record.index[pairs[leaps > 0][0]]}), like untracked poles that are numbered by "
+            "rank: add --track"
         )
 
 
@@ -199,22 +170,19 @@ def _check_not_periods(record: pd.DataFrame, headings: list[str]) -> None:
         )
 
 
-def _check_one_level(timed: TimedTable, values: dict[str, pd.Series]) -> None:
+def _check_one_level(timed: TimedTable, frequency: pd.Series) -> None:
     """Refuse a column of names that take turns in time, each with frequencies of its own."""
-    frequency = next(iter(values.values())).dropna()
-    rows = timed.time[frequency.index].sort_values().index[:_SAMPLE]
-    if len(rows) < _FEWEST_TO_JUDGE or timed.time[rows].duplicated().mean() > MOST_SET_ASIDE:
+    time = timed.time[frequency.index].sort_values().head(_SAMPLE)
+    if len(time) < _FEWEST_TO_JUDGE or time.duplicated().mean() > limits.MOST_SET_ASIDE:
         return
+    frequency = frequency[time.index]
     for heading in timed.unused():
-        names = timed.cells[heading].reindex(rows)
-        sizes = names.value_counts()
-        common = sizes.index[sizes > max(_FEWEST_TO_JUDGE / 4, len(rows) / _FEWEST_TO_JUDGE)]
-        if names.dtype.kind != "O" or len(common) < 2 or sizes[common].sum() < len(rows) * 0.9:
+        names = timed.cells[heading].reindex(time.index)
+        turns = names != names.shift()
+        if names.dtype.kind != "O" or names.nunique() > min(MOST_LISTED, len(names) / 5):
             continue
-        groups = frequency[rows].groupby(names[names.isin(common)])
-        scatter = (frequency[rows] - groups.transform("median")).abs().groupby(names).median()
-        apart = np.ptp(groups.median()) > _LEVELS_APART * scatter[common].max() > 0
-        if apart and (names != names.shift()).mean() > MOST_SET_ASIDE:
-            raise ValueError(
-                several_structures(heading, list(common)) + " (if it names modes: --mode-column)"
-            )
+        between, within = frequency.diff()[turns].abs(), frequency.groupby(names).diff().abs()
+        apart = between.median() > _LEVELS_APART * within.median() > 0
+        if apart and turns.mean() > limits.MOST_SET_ASIDE:
+            problem = several_structures(heading, names.dropna().unique())
+            raise ValueError(f"{problem} (if it names modes: --mode-column)")

@@ -1,15 +1,19 @@
-"""How large a file may be."""
+"""How large, and how dirty, a file may be."""
 
+from shmlib.records.record import MOST_MODES
 from shmlib.records.wording import ACCELERATIONS
 
 MOST_ROWS = 5_000_000
 MOST_COLUMNS = 1_000
 MOST_MEGABYTES = 400
 MOST_WORKBOOK_MEGABYTES = 50
+MOST_SET_ASIDE = 0.2  # beyond this share of the rows, the file is misunderstood and not just dirty
 
 
-def check_size(*, rows: int = 0, columns: int = 0, size: int = 0, workbook: bool = False) -> None:
-    """Refuse a table with too many rows or columns, or whose ``size`` in bytes is too large."""
+def check_size(
+    *, rows: int = 0, columns: int = 0, modes: int = 0, size: int = 0, workbook: bool = False
+) -> None:
+    """Refuse a table that is too large. Its ``size`` is in bytes."""
     megabytes = MOST_WORKBOOK_MEGABYTES if workbook else MOST_MEGABYTES
     remedy = f"split it by date (for raw accelerations, see {ACCELERATIONS})"
     if size > megabytes * 1e6:
@@ -18,3 +22,8 @@ def check_size(*, rows: int = 0, columns: int = 0, size: int = 0, workbook: bool
         raise ValueError(f"the file has more than the limit of {MOST_ROWS:,} rows: {remedy}")
     if columns > MOST_COLUMNS:
         raise ValueError(f"the file has more than the limit of {MOST_COLUMNS:,} columns")
+    if modes > MOST_MODES:
+        raise ValueError(
+            f"{modes:,} modes are more than the limit of {MOST_MODES}: keep fewer or, if they are "
+            "untracked poles, add --track"
+        )

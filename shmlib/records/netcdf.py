@@ -58,7 +58,9 @@ def _table(dataset: "xr.Dataset", is_heading: Callable[[str], bool]) -> pd.DataF
         found["mode"] = labels.variable
     limits.check_size(rows=count, columns=len(found), size=count * len(found))
     cells = {heading: _cells(variable, rows) for heading, variable in found.items()}
-    return pd.DataFrame(cells, index=pd.RangeIndex(1, count + 1))
+    table = pd.DataFrame(cells, index=pd.RangeIndex(1, count + 1))
+    table.attrs = {"sheets": {"": []}, "above": []}
+    return table
 
 
 def _cells(variable: "xr.Variable", rows: dict) -> np.ndarray:

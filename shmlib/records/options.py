@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from shmlib.records import times
+from shmlib.records import times, zones
 
 # Each unit's (scale, zero): °C = scale * (value - zero).
 TEMPERATURE_UNITS = {"C": (1, 0), "F": (1 / 1.8, 32), "K": (1, 273.15), "0.1C": (0.1, 0)}
-_UNIT_NAMES = {"CELSIUS": "C", "FAHRENHEIT": "F", "KELVIN": "K", "TENTHS": "0.1C", "DC": "0.1C"}
+_UNIT_NAMES = {"CELSIUS": "C", "FAHRENHEIT": "F", "KELVIN": "K", "TENTHS": "0.1C"}
 
 
 @dataclass
@@ -35,13 +35,11 @@ class Options:
         for order in {self.date_order, self.earlier_order} - {"", *times.DATE_ORDERS}:
             raise ValueError(f"--date-order is dmy, mdy or ymd, not {order!r}")
         for name in filter(None, (self.timezone, self.weather_timezone)):
-            times.zone(name)
-        unit = re.sub(r"[°º\s_]|DEG(REES?)?", "", self.temperature_unit.upper())
-        if (unit := _UNIT_NAMES.get(unit, unit)) not in ("", *TEMPERATURE_UNITS):
-            raise ValueError(
-                f"--temperature-unit is C, F, K or 0.1C (tenths), not {self.temperature_unit!r}"
-            )
-        self.temperature_unit = unit
+            zones.zone(name)
+        unit = re.sub(r"[°º\s]|DEG", "", self.temperature_unit.upper())
+        self.temperature_unit = unit = _UNIT_NAMES.get(unit, unit)
+        if unit not in ("", *TEMPERATURE_UNITS):
+            raise ValueError(f"--temperature-unit is C, F, K or 0.1C (tenths), not {unit!r}")
         for name in self.covariates:
             if re.fullmatch(r"f\d+|time|frequency|damping|shape_.*|", name):
                 raise ValueError(f"a covariate cannot be called {name!r}: rename its column")

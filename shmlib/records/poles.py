@@ -2,7 +2,6 @@
 
 import re
 
-import numpy as np
 import pandas as pd
 
 from shmlib.records import columns
@@ -12,31 +11,27 @@ from shmlib.records.timed import TimedTable
 from shmlib.records.values import read_numbers
 from shmlib.records.wording import counted, first_cell, listed
 
-_DAMPING = {"damping", "damp", "d", "xi", "zeta", "ξ", "ζ", "dampfung"}
-_BESIDE_DAMPING = {"ratio", "ratios", "modal", "mode", "pole", "%", "percent", "pct"}
-_SHAPE = re.compile(r"(?i)(?:(?:mode[ _]?)?shapes?|phi|φ)(?![a-z])[ _(\[]*(.*?)[)\]]?$")
+_is_damping = columns.saying(
+    "damping damp d xi zeta ξ ζ dampfung", beside="# ratio ratios modal mode pole % percent pct"
+)
+_is_derived = columns.saying("std sd var error abs mag magnitude angle phase complexity mac mpc")
+_SHAPE = re.compile(r"(?i)[\W_]*(?:(?:mode[ _]?)?shapes?|phi|φ)(?![a-z])(.*)")
 _PART = re.compile(r"(?i)(?<![a-z])(?:(?P<real>re|real)|im|imag)(?![a-z])")
 
 
 def read_pole_rows(timed: TimedTable, options: Options) -> pd.DataFrame:
     """The columns ``frequency``, ``damping`` and ``shape_...``, indexed by time, oldest first."""
     if not any(map(columns.is_value, timed.unused())):
-        timed.label = ""  # a pole's number is its rank, and means nothing
-        options.mode_column = ""
-    candidates = [name for name in timed.unused() if re.fullmatch(r"(?i)poles?[ _]?\d+.*", name)]
-    if candidates and not options.modes and not any(map(columns.is_frequency, timed.unused())):
-        options = Options(modes=candidates)
+        timed.label = options.mode_column = ""  # a pole's number is its rank, and means nothing
     headings = list(frequency_headings(timed, options).values())
     tables = []
     for heading in headings:
-        table = read_hertz(timed, heading, "frequency", named=bool(options.modes)).to_frame(
-            "frequency"
-        )
-        number = _number(heading) if headings[1:] else None
-        damping = [name for name in timed.unused() if _is_damping(name) and _number(name) == number]
+        table = read_hertz(timed, heading, "frequency", options).to_frame("frequency")
+        rank = columns.number(heading) if headings[1:] else None
+        damping = [n for n in filter(_is_damping, timed.unused()) if columns.number(n) == rank]
         if damping[1:]:
             raise ValueError(f"{listed(damping)} could all be the damping: keep one")
-        if damping and (number is not None or not headings[1:]):
+        if damping and (rank is not None or not headings[1:]):
             table["damping"] = read_numbers(timed.take(damping[0], "damping"), timed.notes)
         tables.append(table)
     poles = pd.concat(tables) if tables[1:] else tables[0].assign(**_shapes(timed))
@@ -51,26 +46,15 @@ def read_pole_rows(timed: TimedTable, options: Options) -> pd.DataFrame:
     return poles.sort_values(["time", "frequency"])
 
 
-def _number(heading: str) -> int | None:
-    numbers = [word for word in columns.words(heading) if word.isdecimal()]
-    return int(numbers[0]) if numbers else None
-
-
-def _is_damping(heading: str) -> bool:
-    letters = {word for word in columns.words(heading) if not word.isdecimal()}
-    return bool(letters & _DAMPING) and letters <= _DAMPING | _BESIDE_DAMPING
-
-
 def _shapes(timed: TimedTable) -> dict[str, pd.Series]:
     """A column for each channel. Its real and imaginary parts may have had one each."""
     shapes: dict[str, pd.Series] = {}
     for heading in timed.unused():
-        if match := _SHAPE.match(heading):
-            part = _PART.search(match[1])
-            channel = re.sub(r"[\W_]+", "_", _PART.sub("", match[1])).strip("_") or "1"
+        if (match := _SHAPE.match(_PART.sub("", heading))) and not _is_derived(heading):
+            name = "shape_" + (re.sub(r"[\W_]+", "_", match[1]).strip("_") or "1")
             values = _complex(timed.take(heading, "mode shapes"), timed.notes)
-            values = values * 1j if part and not part["real"] else values
-            shapes[f"shape_{channel}"] = shapes.get(f"shape_{channel}", 0) + values
+            imaginary = (part := _PART.search(heading)) and not part["real"]
+            shapes[name] = shapes.get(name, 0) + (values * 1j if imaginary else values)
     return dict(sorted(shapes.items()))
 
 
@@ -80,12 +64,11 @@ def _complex(cells: pd.Series, notes: list[str]) -> pd.Series:
     if cells.dtype == float or not (imaginary := cells.str.contains(r"\d[ij]\)?$")).any():
         return read_numbers(cells, notes)
     values = read_numbers(cells.mask(imaginary, ""), notes).astype(complex)
-    written = cells[imaginary].str.replace(" ", "").str.replace(",", ".").str.replace("i", "j")
+    written = cells[imaginary].str.translate(str.maketrans(",i", ".j", " "))
     try:
-        values[imaginary] = np.array(list(map(complex, written)))
+        return values.mask(imaginary, written.map(complex))
     except ValueError:
         raise ValueError(
             f"column {cells.name!r} is no mode shape ({first_cell(written)}): "
             "give each channel a column, with numbers such as 0.3+0.1j"
         ) from None
-    return values

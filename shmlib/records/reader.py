@@ -13,14 +13,14 @@ from shmlib.records.frequencies import read_frequencies
 from shmlib.records.options import Options
 from shmlib.records.poles import read_pole_rows
 from shmlib.records.record import WEATHER, modes
-from shmlib.records.tables import NoReadings
-from shmlib.records.timed import TimedTable, read_readings, set_aside_wrong_clock, with_times
-from shmlib.records.weather import joined, read_covariates, read_weather
-from shmlib.records.wording import blaming, listed
+from shmlib.records.timed import TimedTable, drop_wrong_clock, read_readings, with_times
+from shmlib.records.weather import joined, read_covariates, read_station, read_weather
+from shmlib.records.wording import blaming
 
 EXAMPLE = DATA / "example.csv"  # a simulated footbridge
 
 _UNITS = {"frequency": " Hz", "temperature": " °C", "air_temperature": " °C", "humidity": "%"}
+_PERIOD_ROUNDING = 0.02
 
 
 def read_record(
@@ -73,7 +73,6 @@ def read_record(
 
         - ``notes`` says in sentences what was taken and set aside;
         - ``clock`` is ``"UTC"`` or ``"as written"``;
-        - ``span`` holds the first and last time, and ``ranges`` each column's extremes;
         - ``set_aside`` lists each run of rows without a usable time, as its ``reason``, ``rows``,
           ``first_row``, and the good times at its ``start`` and ``end`` (None if there is none);
         - ``options`` are those with which to read the next file from the same source.
@@ -83,22 +82,8 @@ def read_record(
         NoReadings: The file has no rows of readings. This is a ``ValueError``.
         ValueError: A file is ambiguous or unusable. The message gives the place and the remedy.
     """
-    options = Options(
-        sheet=sheet,
-        time=time,
-        modes=modes,
-        covariates=covariates,
-        temperature=temperature,
-        temperature_unit=temperature_unit,
-        humidity=humidity,
-        mode_column=mode_column,
-        date_order=date_order,
-        timezone=timezone,
-        weather_timezone=weather_timezone,
-        missing_ok=missing_ok,
-        earlier_order=earlier_order,
-    )
-    return _read(path, weather, options, read_frequencies)
+    options = {name: value for name, value in locals().items() if name not in ("path", "weather")}
+    return _read(path, weather, Options(**options), read_frequencies)
 
 
 def read_poles(path: str | Path, *, weather: str | Path = "", **options: Any) -> pd.DataFrame:
@@ -122,45 +107,33 @@ def _read(
     read_modal: Callable[[TimedTable, Options], pd.DataFrame],
 ) -> pd.DataFrame:
     with blaming(path):
-        table = read_readings(path, options, options.sheet)
-        # The option may be meant for the weather file alone, or for an earlier file.
-        optional = weather or options.missing_ok
-        time = "" if optional and not times.named_columns(options.time, table) else options.time
+        table = read_readings(path, options)
         try:
-            timed = with_times(table, replace(options, time=time))
-            set_aside_wrong_clock(timed)
-            _check_not_samples(timed)
+            timed = with_times(table, options, time_is_optional=bool(weather) or options.missing_ok)
+            drop_wrong_clock(timed)
+            accelerations.check_steps(timed.time)
             result = read_modal(timed, options)
         except ValueError:
-            if len(table) and accelerations.are_accelerations(table):
-                raise ValueError(accelerations.MESSAGE) from None
+            accelerations.check_table(table)
             raise
         here = [name for name in options.covariates if columns.matching(name, timed.cells)]
-        if weather:
-            here = [name for name in here if name not in WEATHER]
-            result = _beside(result, read_covariates(timed, here))
-        else:
-            result = _beside(result, read_weather(timed, options, options.covariates))
+        here = [name for name in here if name not in WEATHER]
+        values = read_covariates(timed, here) if weather else read_weather(timed, options)
+        result = result.join(values)
+        _check_no_period_as_temperature(result)
     notes = timed.summary()
     if weather:
+        elsewhere = [name for name in options.covariates if name not in here]
+        own = replace(options, sheet="", covariates=elsewhere, earlier_order="")
+        own.timezone = options.weather_timezone
+        optional = options.missing_ok or bool(times.named_columns(options.time, table))
         with blaming(weather):
-            station = _station(weather, options, time_is_used=bool(time))
-            elsewhere = [name for name in options.covariates if name not in here]
-            values = read_weather(station, options, elsewhere)
-            if (
-                "temperature" not in station.taken.values()
-                and options.temperature.lower() != "none"
-            ):
-                raise ValueError(
-                    f"no temperature among {listed(station.unused())}: "
-                    "name its column, or none, with --temperature"
-                )
-            result = _beside(result, joined(values, station, timed, options))
+            station, values = read_station(weather, own, time_is_optional=optional)
+            result = result.join(joined(values, station, timed, options))
         notes += [f"Weather file: {note}" for note in station.summary()]
     if timed.stamps.form in times.DATE_ORDERS:
         options.earlier_order = timed.stamps.form
 
-    ranges = _ranges(result)
     result.attrs = {
         "origin": "simulated" if Path(path).resolve() == EXAMPLE else "supplied",
         "source": Path(path).name,
@@ -168,50 +141,29 @@ def _read(
         "timezone": options.timezone,
         "covariates": [name for name in options.covariates if name in result],
         "options": options.to_remember(),
-        "span": [result.index[0].isoformat(), result.index[-1].isoformat()],
-        "ranges": ranges,
         "set_aside": timed.set_aside,
-        "notes": [_extent(result, ranges), *notes],
+        "notes": [_extent(result), *notes],
     }
     return result
 
 
-def _beside(result: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
-    values = values.reindex(result.index)
-    return result.assign(**{name: column.to_numpy() for name, column in values.items()})
+def _check_no_period_as_temperature(result: pd.DataFrame) -> None:
+    """A period headed ``T1`` would explain any loss of stiffness away."""
+    if "temperature" in result and result["temperature"].nunique() > 1:
+        products = result[modes(result)].mul(result["temperature"], axis=0)
+        if ((products - 1).abs().median() < _PERIOD_ROUNDING).any():
+            raise ValueError(
+                "the column that is headed like a temperature holds a mode's period: "
+                "name the temperature, or none, with --temperature"
+            )
 
 
-def _check_not_samples(timed: TimedTable) -> None:
-    steps = timed.time.head(1000).drop_duplicates().diff().abs().dt.total_seconds()
-    if steps.count() > 2 and steps.quantile(0.9) < accelerations.LONGEST_STEP:
-        raise ValueError(accelerations.MESSAGE)
-
-
-def _station(path: str | Path, options: Options, *, time_is_used: bool) -> TimedTable:
-    try:
-        table = read_readings(path, options)
-        optional = time_is_used or options.missing_ok
-        time = "" if optional and not times.named_columns(options.time, table) else options.time
-        own = replace(options, time=time, timezone=options.weather_timezone, earlier_order="")
-        station = with_times(table, own)
-    except NoReadings as error:  # the structure's own logger is not dead
-        raise ValueError(str(error)) from None
-    values = list(filter(columns.is_value, station.unused()))
-    if station.label and values:
-        station.split(values[0], station.take(station.label, "each row's label"))
-    return station
-
-
-def _ranges(result: pd.DataFrame) -> dict[str, list[float]]:
-    names = [name for name in result if not name.startswith("shape_") and result[name].count()]
-    return {name: [float(result[name].min()), float(result[name].max())] for name in names}
-
-
-def _extent(result: pd.DataFrame, ranges: dict[str, list[float]]) -> str:
+def _extent(result: pd.DataFrame) -> str:
     units = _UNITS | dict.fromkeys(modes(result), " Hz")
-    found = [
-        f"{name} {low:.4g} to {high:.4g}{units.get(name, '')}"
-        for name, (low, high) in ranges.items()
+    ranges = [
+        f"{name} {column.min():.4g} to {column.max():.4g}{units.get(name, '')}"
+        for name, column in result.items()
+        if column.count() and not name.startswith("shape_")
     ]
     span = f"{result.index[0]:%Y-%m-%d %H:%M} to {result.index[-1]:%Y-%m-%d %H:%M}"
-    return f"Read {span}: {', '.join(found) or 'no values'}."
+    return f"Read {span}: {', '.join(ranges) or 'no values'}."

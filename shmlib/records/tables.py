@@ -27,6 +27,7 @@ def read_table(
     *,
     is_heading: Callable[[str], bool],
     sheet: str = "",
+    missing_ok: bool = False,
     is_number: Callable[[str], bool] | None = None,
     ragged: bool = False,
 ) -> pd.DataFrame:
@@ -37,6 +38,7 @@ def read_table(
         is_heading: Says whether a cell is a heading that the caller knows. The row with
             the most of them, or else the first of the fullest rows, names the columns.
         sheet: The name of another sheet to read.
+        missing_ok: Let there be no such sheet.
         is_number: For a table of readings, says which headings' columns may come back as
             floats. Such a table may also be NetCDF, have spaces between its columns, or have a
             row of units, which joins the headings.
@@ -64,11 +66,13 @@ def read_table(
     else:
         text = _delimited(data, is_heading, spaces=bool(is_number))
         sheets = {"": _tidy(text.top())}
-    if sheet and sheet not in sheets:
+    if sheet in sheets:
+        sheets = {sheet: sheets[sheet]}
+    elif sheet and not missing_ok:
         choice = f"choose from {listed(sheets)}" if workbook else "a text file has none"
         raise ValueError(f"no sheet is called {sheet!r}: {choice}")
 
-    candidates = _heading_rows({sheet: sheets[sheet]} if sheet else sheets, is_heading)
+    candidates = _heading_rows(sheets, is_heading)
     _, name, row = candidates[0]
     cells = sheets[name]
     names, body = _names(cells.loc[row]), cells.loc[row + 1 :]
@@ -117,7 +121,7 @@ def _heading_rows(
             rows.append((known, len(filled), name, row))
     if not rows:
         raise NoReadings("the file is empty")
-    rows.sort(key=lambda candidate: (-len(candidate[0]), -candidate[1]))
+    rows.sort(key=lambda candidate: (-len(set(candidate[0])), -candidate[1]))
     return [(known, name, row) for known, _, name, row in rows]
 
 
@@ -142,20 +146,12 @@ def _with_unit(name: str, cell: str) -> str:
 
 
 def _filled(cells: pd.DataFrame) -> np.ndarray:
-    filled = np.zeros(cells.shape, bool, order="F")
-    for place, (_, column) in enumerate(cells.items()):
-        filled[:, place] = column.notna() if column.dtype == float else column.to_numpy() != ""
-    return filled
+    return (cells.notna() & (cells != "")).to_numpy(bool)
 
 
 def _tidy(cells: pd.DataFrame) -> pd.DataFrame:
-    stripped = {
-        place: column
-        if column.dtype == float
-        else pd.Series(list(map(str.strip, column.to_numpy(na_value=""))), cells.index, object)
-        for place, column in cells.items()
-    }
-    cells = pd.DataFrame(stripped, index=cells.index, copy=False)
+    for place in cells.select_dtypes(exclude="number"):
+        cells[place] = cells[place].fillna("").astype(object).str.strip()
     return cells[_filled(cells).any(axis=1)]
 
 

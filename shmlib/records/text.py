@@ -19,6 +19,7 @@ _COMMON_BLANKS = ["", "NaN", "nan", "NAN", "NA", "#N/A", "null", "NULL", "-"]
 
 _SPACE_IN_STAMP = re.compile(r"(?<=\d) (?=\d\d?:\d\d)")
 _SPACE_BEFORE_HALF = re.compile(r"(?<=:\d\d) (?=[AP]M\b)")
+_BOUND_SPACE = "\N{NO-BREAK SPACE}"
 _READINGS = re.compile(r"^[^#%]*?(\d[.,:/-]\d|\d{6})")
 _CELL = re.compile(r'"[^"]*"|\S+')
 _HEADING = re.compile(r'"[^"]*"|\S+(?: \d+\b)?(?: [(\[][^)\]]*[)\]])?')  # "Mode 1 (Hz)" is one
@@ -120,24 +121,16 @@ def with_tabs(text: str, is_heading: Callable[[str], bool]) -> str:
             return "\n".join([*lines[:top], *map("\t".join, [headings, *rows])])
 
     # Some rows are short, and only the position of a value can say whose it is.
-    stamped = [_SPACE_IN_STAMP.sub("T", line) for line in apart]
-    spans = _occupied([candidates[top], *(stamped[number] for number in readings)])
-    rows = [[line[span].strip() for span in spans] for line in [candidates[top], *stamped]]
-    for number in readings:
-        if any(re.search(r"\d\s+[-+]?\d", cell) for cell in rows[number + 1]):
+    heading = _HEADING.sub(lambda cell: cell[0].replace(" ", _BOUND_SPACE), candidates[top])
+    fixed = "\n".join([heading, *(_SPACE_IN_STAMP.sub("T", apart[n]) for n in readings)])
+    cells = pd.read_fwf(
+        io.StringIO(fixed), header=None, dtype=str, na_filter=False, infer_nrows=len(lines)
+    )
+    for number, row in zip([-1, *readings], cells.to_numpy(), strict=True):
+        if any(re.search(r"\d +[-+]?\d", cell) for cell in row):
             raise ValueError(
                 f"the values in row {top + number + 2} do not line up with the headings in row "
                 f"{top + 1}: write NaN for a missing value, or separate the columns by commas"
             )
-    return "\n".join([*lines[:top], *map("\t".join, rows)])
-
-
-def _occupied(lines: list[str]) -> list[slice]:
-    """The stretches of a line in which the headings, or any row of readings, have a character."""
-    heading, *rows = lines
-    digits_alike = str.maketrans("123456789", "0" * 9)
-    marks = [" "] * max(map(len, lines))
-    shapes = {row.translate(digits_alike) for row in rows}
-    for cell in [*_HEADING.finditer(heading), *(c for s in shapes for c in _CELL.finditer(s))]:
-        marks[cell.start() : cell.end()] = "x" * len(cell[0])
-    return [slice(*stretch.span()) for stretch in re.finditer("x+", "".join(marks))]
+        lines[top + number + 1] = "\t".join(row).replace(_BOUND_SPACE, " ")
+    return "\n".join(lines)

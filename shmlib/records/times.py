@@ -1,36 +1,34 @@
 """Reading time stamps without ever guessing which number is the day."""
 
 import re
-from datetime import timedelta, tzinfo
-from datetime import timezone as fixed_zone
-from itertools import pairwise, takewhile
+from functools import reduce
+from itertools import takewhile
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 
-from shmlib.records import columns
+from shmlib.records import columns, zones
 from shmlib.records.wording import listed
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
+LONGEST_PAUSE = pd.Timedelta(days=3653)  # ten years
 
+_FIRST_YEAR = 1971  # clocks that were never set start in 1900, 1904 or 1970
 _DATE = (
     r"\d{1,4}[-/. ]+(?:\d{1,2}|[a-z]{3,9})[-/., ]+\d{1,4}"
     r"|[a-z]{3,9}\.? \d{1,2},? \d{4}|(?:18|19|20)\d\d[01]\d[0-3]\d"
 )
 _STAMP = re.compile(rf"^'?(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?({_DATE})[\sT,_]*(.*)", re.I)
 _CLOCK = re.compile(
-    r"^(?:(?P<h>\d\d?)(?:[:.h]?(?P<m>[0-5]\d)(?:[:.]?(?P<s>[0-5]\d(?:\.\d+)?))?)?)?\s*"
+    r"^(?!\d{0,2}-)"  # 08-10 is no hour with an offset
+    r"(?:(?P<h>\d\d?)(?:[:.h]?(?P<m>[0-5]\d)(?:[:.]?(?P<s>[0-5]\d(?:\.\d+)?))?)?)?\s*"
     r"(?:h|uhr)?"
     r"(?:(?P<half>[ap])\.?m\.?)?\s*"
-    r"(?P<zone>(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<zh>[01]?\d):?(?P<zm>[0-5]\d)?)?)"
-    r"(?: utc)?$",
+    r"(?P<zone>(?:[zug+-].*)?)$",
     re.I,
 )
-_ZONE_IN_HEADING = re.compile(r"(?:(?<![a-zA-Z])(?i:utc|gmt)|UTC|GMT)(?: ?[+-] ?[\d:.]+)?(?![a-z])")
-_OFFSET_KEY = re.compile(r"(?i)\W*(?:(?:utc|gmt)[ _]?offset|time[ _]?zone)([^:=]*)[:=]?\s*(.*)")
-_CALENDAR = ("year", "month", "day", "hour", "minute", "second")
+_CALENDAR = ("year", "month", "day", "hour")
 # Each format of a date, with the --date-order that chooses it where that can be in doubt.
 _FORMATS = {
     **dict.fromkeys(["%Y %m %d", "%Y%m%d", "%d %b %Y", "%d %b %y", "%b %d %Y", "%Y %b %d"], ""),
@@ -66,23 +64,8 @@ def is_stamp(text: str) -> bool:
     return bool(_STAMP.match(text))
 
 
-def with_calendar_joined(table: pd.DataFrame, chosen: str) -> tuple[pd.DataFrame, str]:
-    """Join columns of year, month and day (or date), hour, minute and second into one of stamps.
-
-    Returns:
-        The table, and what ``chosen``, the option ``--time``, has become.
-    """
-    named = {heading.casefold(): heading for heading in table}
-    parts = [named[part] for part in takewhile(named.__contains__, _CALENDAR)]
-    dated = table.head(1).map(str).map(is_stamp).any()
-    parts = named_columns(chosen, table) if chosen else [] if dated.any() else parts
-    if len(parts) < 3:
-        return table, chosen
-    stamps = table[parts[0]]
-    for mark, part in zip(" ::" if dated[parts[0]] else "-- ::", parts[1:], strict=False):
-        stamps = stamps + mark + _as_text(table[part]).str.zfill(2)
-    heading = ", ".join(parts)
-    return table.drop(columns=parts).assign(**{heading: stamps}), heading
+def are_possible(times: pd.Series) -> pd.Series:
+    return (times.dt.year >= _FIRST_YEAR) & (times < pd.Timestamp.now() + LONGEST_PAUSE)
 
 
 def named_columns(chosen: str, table: pd.DataFrame) -> list[str]:
@@ -95,137 +78,93 @@ def named_columns(chosen: str, table: pd.DataFrame) -> list[str]:
 
 
 def time_columns(table: pd.DataFrame, chosen: str) -> list[str]:
-    """The column of time stamps, or a column of dates and one of clock times."""
-    if len(pair := named_columns(chosen, table)) == 2:
-        return pair
+    """The column of stamps or dates, or those of year, month and day; then those of the clock."""
     top = table.head(_SAMPLE).map(str)
-
-    def holding(pattern: str | re.Pattern[str]) -> list[str]:
-        return [name for name in top if top[name].str.match(pattern).mean() >= 0.5]
-
+    dated = _holding(top, _STAMP)
+    calendar = list(takewhile(bool, (_headed(top, part) for part in _CALENDAR)))
     if chosen:
-        found = [columns.find(chosen, table.columns)]
+        found = named_columns(chosen, table) or [columns.find(chosen, table.columns)]
+    elif len(calendar) >= 3 and not dated:
+        found = calendar
     else:
-        dated = holding(_STAMP)
-        named = [name for name in holding(r".*\d") if columns.is_time(name)]
-        found = [name for name in dated if name in named] or dated or named
-    if not found:
-        raise ValueError(
-            f"no times among {listed(table.columns)}: "
-            "name them with --time, as in DATE,HOUR or YEAR,MONTH,DAY"
-        )
-    if len(found) > 1:
-        raise ValueError(f"{listed(found)} could all be the time: choose with --time")
-    clocks = [name for name in holding(r"\d\d?[:h]\d\d") if columns.is_time(name)]
-    bare = holding(r"\d{1,6}(:|h?$)")
-    clocks = clocks or [name for name in bare if columns.is_clock(name) and name not in found]
-    dates_only = top[found[0]].str.extract(_STAMP)[1].dropna().str.fullmatch("[0:]*").all()
-    return found + clocks if dates_only and len(clocks) == 1 else found
+        titled = list(filter(columns.is_time, _holding(top, r".*\d")))
+        found = [name for name in dated if name in titled] or dated or titled
+        if not found:
+            hint = "name them with --time, as in DATE,HOUR or YEAR,MONTH,DAY"
+            raise ValueError(f"no times among {listed(table)}: {hint}")
+        if found[1:]:
+            raise ValueError(f"{listed(found)} could all be the time: choose with --time")
+    date, clock = found[: _date_width(top, found)], found[_date_width(top, found) :]
+    if (chosen and clock) or _clock_times(split_stamps(top[date[0]])[1])[0].any():
+        return found
+    return date + _clock_columns(top.drop(columns=date), clock)
+
+
+def _clock_columns(top: pd.DataFrame, hour: list[str]) -> list[str]:
+    """The column of clock times, or those of the hour, minute and second."""
+    found = (
+        hour
+        or list(filter(columns.is_time, _holding(top, r"\d\d?[:h]\d\d")))
+        or list(filter(columns.is_clock, _holding(top, r"\d{1,6}(:|h?$| UTC$)")))
+    )
+    if len(found) == 1 and found[0] in _holding(top, r"\d\d?$"):
+        minute = _headed(top, "minute") or ("" if _headed(top, "max") else _headed(top, "min"))
+        return [*found, *takewhile(bool, [minute, _headed(top, "second")])]
+    return found if len(found) == 1 else []
+
+
+def _headed(table: pd.DataFrame, word: str) -> str:
+    return next((heading for heading in table if heading.casefold() == word), "")
+
+
+def _holding(top: pd.DataFrame, pattern: str | re.Pattern[str]) -> list[str]:
+    return [name for name in top if top[name].str.match(pattern).mean() >= 0.5]
+
+
+def _date_width(table: pd.DataFrame, headings: list[str]) -> int:
+    """How many of the time's columns make up the date: one, or year, month and day."""
+    return 1 if len(headings) < 3 or table[headings[0]].head().map(str).map(is_stamp).any() else 3
 
 
 def read_times(
     table: pd.DataFrame, headings: list[str], date_order: str, timezone: str
 ) -> tuple[pd.Series, bool]:
-    """Turn the one or two columns from :func:`time_columns` into times, as :func:`on_one_clock`."""
-    return on_one_clock(read_stamps(table, headings, date_order), timezone)
+    """Turn the :func:`time_columns` into times, and say whether they are in UTC."""
+    stamps = read_stamps(table, headings, date_order)
+    return zones.on_one_clock(stamps.written, stamps.offsets, timezone)
 
 
 def read_stamps(table: pd.DataFrame, headings: list[str], date_order: str) -> Stamps:
-    """Understand the one or two columns from :func:`time_columns`."""
-    stamps, *clocks = (_as_text(table[heading]) for heading in headings)
-    if clocks and (width := clocks[0][clocks[0].str.isdecimal()].str.len().max()) > 2:
+    """Understand the columns from :func:`time_columns`."""
+    parts = [c.map("{:.15g}".format) if c.dtype == float else c for _, c in table[headings].items()]
+    width = _date_width(table, headings)
+    stamps, date_order = _spaced_out(_joined(parts[:width], "-"), date_order)
+    clock = _joined(parts[width:], ":") if parts[width:] else None
+    if clock is not None and (digits := clock[clock.str.isdecimal()].str.len().max()) > 2:
         # Beside 2330, 30 is half past midnight.
-        clocks[0] = clocks[0].str.zfill(4 if width <= 4 else 6).where(clocks[0] != "", "")
-    stamps, date_order = _spaced_out(stamps, date_order)
+        clock = clock.str.zfill(4 if digits <= 4 else 6).where(clock != "", "")
     if counted := _counted_times(stamps):
         written, offsets, form, has_clock = counted
-        written += _clock_times(clocks[0])[0] if clocks else pd.Timedelta(0)
+        if clock is not None and not has_clock:
+            written += _clock_times(clock)[0]
     else:
         days, rest = split_stamps(stamps)
-        clock, offsets = _clock_times(clocks[0] if clocks else rest)
+        since_midnight, offsets = _clock_times(rest if clock is None else clock)
         dates, form = _dates(days, date_order)
-        written, has_clock = dates + clock, bool(rest.any())
-    if stated := _ZONE_IN_HEADING.search(" ".join(headings).replace("−", "-")):
-        offsets = offsets.fillna(_offset(stated[0]))
-    for heading in filter(_OFFSET_KEY.match, table):
-        cells = table[heading].map(str)
-        zones = {cell: _fixed_zone(heading.lower(), cell) for cell in cells.unique()[:_SAMPLE]}
-        offsets = offsets.fillna(cells.map({cell: _offset(name) for cell, name in zones.items()}))
-    return Stamps(written, offsets, form, has_clock or bool(clocks))
+        written, has_clock = dates + since_midnight, bool(rest.any())
+    offsets = zones.stated_offsets(table, headings, offsets)
+    return Stamps(written, offsets, form, has_clock or clock is not None)
 
 
 def split_stamps(stamps: pd.Series) -> tuple[pd.Series, pd.Series]:
     """Each stamp's date and what follows it. Both are empty where there is no date."""
-    days, rest = [], []
-    for match in map(_STAMP.match, stamps.to_numpy()):  # twice as fast as str.extract
-        days.append(match[1] if match else "")
-        rest.append(match[2] if match else "")
+    found = list(map(_STAMP.match, stamps.to_numpy()))  # twice as fast as str.extract
+    days, rest = ([match[part] if match else "" for match in found] for part in (1, 2))
     return pd.Series(days, stamps.index, object), pd.Series(rest, stamps.index, object)
 
 
-def on_one_clock(
-    stamps: Stamps, timezone: str, series: pd.Series | None = None
-) -> tuple[pd.Series, bool]:
-    """Convert stamps to UTC if they carry an offset or ``timezone`` is given.
-
-    ``series`` says, in a table with several rows for each time, which rows belong together.
-
-    Returns:
-        The times, NaT where there is none, and whether they are in UTC or as written.
-    """
-    times, offsets = stamps.written.copy(), stamps.offsets
-    local = times.notna() & offsets.isna()
-    if timezone:
-        times[local] = _to_utc(times[local], timezone, series)
-    elif local.any() and (times.notna() & ~local).any():
-        raise ValueError(f"row {local.idxmax()} has no time zone but others do: give --timezone")
-    if offsets.any():
-        times -= pd.to_timedelta(offsets.fillna(0.0), unit="min")
-    return times.dt.round("ms").dt.as_unit("us"), bool(timezone) or not local.any()
-
-
-def zone(name: str) -> tzinfo:
-    """The zone with a name such as ``Europe/Zurich``, or a fixed one such as ``UTC+1``."""
-    if np.isfinite(minutes := _offset(name)):
-        return fixed_zone(timedelta(minutes=minutes))
-    try:
-        return ZoneInfo(name)
-    except (KeyError, ValueError, OSError) as error:
-        raise ValueError(
-            f"{name!r} is no time zone: give one such as Europe/Zurich or UTC+1"
-        ) from error
-
-
-def stated_zone(above: list[list[str]]) -> str:
-    """The fixed zone that the rows above a table give beside or under a key such as UTC offset."""
-    for row, next_row in pairwise([*above, []]):
-        for place, cell in enumerate(row):
-            if not (key := _OFFSET_KEY.match(cell)):
-                continue
-            for value in (key[2], *row[place + 1 : place + 2], *next_row[place : place + 1]):
-                if name := _fixed_zone(key[1].lower(), value):
-                    return name
-    return ""
-
-
-def _fixed_zone(key: str, value: str) -> str:
-    """The name of the zone that is given as an offset, or as a number in the key's unit."""
-    if re.fullmatch(r"[+-]?\d+(\.\d+)?", value) and not re.fullmatch(r"[+-]0\d{3}", value):
-        minutes = round(float(value) * (1 / 60 if "sec" in key else 1 if "min" in key else 60))
-        hours, rest = divmod(abs(minutes), 60)
-        value = f"UTC{'-' if minutes < 0 else '+'}{hours:02}:{rest:02}"
-    return value if np.isfinite(_offset(value)) else ""
-
-
-def _offset(name: str) -> float:
-    """Minutes ahead of UTC, or NaN if this is not a name such as ``GMT-05:00``."""
-    if not re.match(r"(?i)utc|gmt|[+-]\d", name):
-        return np.nan
-    return _clock_times(pd.Series([name.replace(" ", "")]))[1][0]
-
-
-def _as_text(cells: pd.Series) -> pd.Series:
-    return cells.map("{:.15g}".format) if cells.dtype == float else cells
+def _joined(parts: list[pd.Series], mark: str) -> pd.Series:
+    return reduce(lambda text, part: text + mark + part.str.zfill(2), parts)
 
 
 def _sample(stamps: pd.Series) -> pd.Series:
@@ -316,29 +255,13 @@ def _dates(text: pd.Series, date_order: str) -> tuple[pd.Series, str]:
 def _clock_times(text: pd.Series) -> tuple[pd.Series, pd.Series]:
     """Time since midnight, and minutes ahead of UTC (NaN where the stamp does not say)."""
     codes, written = pd.factorize(text)
-    parts = pd.Series(written).str.replace(",", ".").str.extract(_CLOCK)
-    n = parts[["h", "m", "s", "zh", "zm"]].astype(float).fillna(0.0)
+    undashed = pd.Series(written).str.replace(r"^(\d\d)-(\d\d)-(\d\d)$", r"\1:\2:\3", regex=True)
+    parts = undashed.str.replace(",", ".").str.extract(_CLOCK)
+    n = parts[["h", "m", "s"]].astype(float).fillna(0.0)
     half = parts["half"].fillna("").str.lower()
     hours = n["h"].where((half == "") | (n["h"] > 12), n["h"] % 12 + 12 * (half == "p"))
     seconds = hours * 3600 + n["m"] * 60 + n["s"]
-    seconds = seconds.where(parts["zone"].notna() & (seconds <= 86_400))  # loggers write 24:00
-    offsets = (n["zh"] * 60 + n["zm"]) * np.where(parts["sign"] == "-", -1, 1)
-    offsets = offsets.where(parts["zone"].fillna("") != "")
-    clock = pd.to_timedelta(seconds, unit="s")
+    offsets = parts["zone"].fillna("").map(zones.offset).astype(float)
+    valid = ((parts["zone"] == "") | offsets.notna()) & (seconds <= 86_400)  # loggers write 24:00
+    clock = pd.to_timedelta(seconds.where(valid), unit="s")
     return clock.iloc[codes].set_axis(text.index), offsets.iloc[codes].set_axis(text.index)
-
-
-def _to_utc(times: pd.Series, timezone: str, series: pd.Series | None) -> pd.Series:
-    """Convert wall-clock times. The order of the rows tells autumn's repeated hour apart."""
-    if len(times) and times.iloc[0] > times.iloc[-1]:
-        times = times[::-1]
-    certain = times.dt.tz_localize(zone(timezone), ambiguous="NaT", nonexistent="NaT").notna()
-    repeated = times[~certain]
-    keys = [repeated.dt.date] + ([] if series is None else [series[repeated.index]])
-    shares_times = series is None and times.duplicated().mean() > 0.3  # as untracked poles do
-    summer = pd.Series(True, index=times.index)
-    for _, hour in repeated.groupby(keys):
-        went_back = hour < hour.shift() if shares_times else hour <= hour.shift()
-        summer[hour.index] = ~went_back.cummax()
-    zoned = times.dt.tz_localize(zone(timezone), ambiguous=summer.to_numpy(), nonexistent="NaT")
-    return zoned.dt.tz_convert(None)

@@ -28,11 +28,17 @@ def counted(number: int, noun: str) -> str:
 def listed(names: Iterable[str]) -> str:
     """Quote a few of a file's own words for a one-line message."""
     names = list(names)
-    return ", ".join(repr(name[:40]) for name in names[:MOST_LISTED]) + (
-        ", ..." if names[MOST_LISTED:] else ""
-    )
+    quoted = [repr(name[:40]) for name in names[:MOST_LISTED]]
+    return ", ".join([*quoted, "..."] if names[MOST_LISTED:] else quoted)
 
 
 def first_cell(cells: pd.Series) -> str:
     """Point to the first of some cells, for a message."""
     return f"first {str(cells.iloc[0])[:40]!r} in row {cells.index[0]}"
+
+
+def several_structures(heading: str, names: Iterable[str]) -> str:
+    return (
+        f"column {heading!r} names several structures or places ({listed(names)}): "
+        "keep one per file or, if they are the same, delete the column"
+    )
