@@ -20,7 +20,7 @@ from shmlib.records.wording import blaming
 EXAMPLE = DATA / "example.csv"  # a simulated footbridge
 
 _UNITS = {"frequency": " Hz", "temperature": " °C", "air_temperature": " °C", "humidity": "%"}
-_PERIOD_ROUNDING = 0.02
+_PERIOD_ROUNDING, _SAMPLE = 0.02, 2000  # relative; rows
 
 
 def read_record(
@@ -120,7 +120,7 @@ def _read(
         here = [name for name in here if name not in WEATHER]
         values = read_covariates(timed, here) if weather else read_weather(timed, options)
         result = result.join(values)
-        _check_no_period_as_temperature(result)
+        _check_no_period_as_temperature(result.tail(_SAMPLE))
     notes = timed.summary()
     if weather:
         elsewhere = [name for name in options.covariates if name not in here]

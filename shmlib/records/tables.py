@@ -151,7 +151,8 @@ def _filled(cells: pd.DataFrame) -> np.ndarray:
 
 def _tidy(cells: pd.DataFrame) -> pd.DataFrame:
     for place in cells.select_dtypes(exclude="number"):
-        cells[place] = cells[place].fillna("").astype(object).str.strip()
+        stripped = list(map(str.strip, cells[place].to_numpy(na_value="")))
+        cells[place] = pd.Series(stripped, cells.index, object)
     return cells[_filled(cells).any(axis=1)]
 
 

@@ -158,8 +158,10 @@ def read_stamps(table: pd.DataFrame, headings: list[str], date_order: str) -> St
 
 def split_stamps(stamps: pd.Series) -> tuple[pd.Series, pd.Series]:
     """Each stamp's date and what follows it. Both are empty where there is no date."""
-    found = list(map(_STAMP.match, stamps.to_numpy()))  # twice as fast as str.extract
-    days, rest = ([match[part] if match else "" for match in found] for part in (1, 2))
+    days, rest = [], []
+    for match in map(_STAMP.match, stamps.to_numpy()):  # twice as fast as str.extract
+        days.append(match[1] if match else "")
+        rest.append(match[2] if match else "")
     return pd.Series(days, stamps.index, object), pd.Series(rest, stamps.index, object)
 
 

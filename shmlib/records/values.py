@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from shmlib.records.limits import MOST_SET_ASIDE
 from shmlib.records.wording import counted, first_cell
 
 MISSING_WORDS = r"|[-–—.?*/]+|n\.?/?a\.?n?|n\.?d\.?|null|none|nil|missing|\\n|[+-]?inf|#.*"
@@ -12,28 +13,33 @@ MISSING_CODES = [
     *(sign * code for sign in (1, -1) for code in (999, 999.9, 6999, 7999, 9999, 99999)),
     *(-99, -99.9),
 ]
+MOST_CODES = 3  # distinct values that a failing sensor may write
 
 
 def read_numbers(
     cells: pd.Series, notes: list[str], codes: Sequence[float] = MISSING_CODES
 ) -> pd.Series:
-    """Turn one column into numbers, NaN where a value is missing.
-
-    Args:
-        cells: Text or floats, named by their heading and indexed by row number.
-        notes: Gets a sentence if some cells are not numbers.
-        codes: The numbers that stand for a missing value.
-    """
+    """Turn text or floats into numbers, with NaN for ``codes`` and a note for other text."""
     values = cells if cells.dtype == float else _from_text(cells, notes)
     return values.mask(np.isin(values, [*codes, np.inf, -np.inf]))
 
 
 def without(
-    values: pd.Series, wrong: pd.Series, cells: pd.Series, reason: str, notes: list[str]
+    values: pd.Series,
+    wrong: pd.Series,
+    cells: pd.Series,
+    reason: str,
+    notes: list[str],
+    remedy: str = "",
 ) -> pd.Series:
-    """Set the ``wrong`` values aside with a note, or refuse a column that has no others."""
+    """Set the ``wrong`` values aside with a note, or refuse a column that has no others.
+
+    Given a ``remedy``, also refuse wrong values that vary as measurements do.
+    """
     if not wrong.any():
         return values
+    if remedy and values[wrong].nunique() > max(MOST_CODES, MOST_SET_ASIDE * values.nunique()):
+        raise ValueError(f"column {cells.name!r} is often {reason}: {remedy}")
     values, bad = values.mask(wrong), cells[wrong]
     # A dead sensor repeats its error code, and must not stop the monitoring.
     if not values.count() and not len(bad) > bad.nunique() == 1:

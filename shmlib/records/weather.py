@@ -9,7 +9,7 @@ from shmlib.records.options import TEMPERATURE_UNITS, Options
 from shmlib.records.record import WEATHER
 from shmlib.records.tables import NoReadings
 from shmlib.records.timed import TimedTable, read_readings, with_times
-from shmlib.records.values import MISSING_CODES, are_whole, read_numbers, without
+from shmlib.records.values import MISSING_CODES, MOST_CODES, are_whole, read_numbers, without
 from shmlib.records.wording import counted, listed
 
 HOUR, DAY = pd.Timedelta(hours=1), pd.Timedelta(days=1)
@@ -19,7 +19,6 @@ _KELVIN = (200, 340)
 _HOT = 45  # °C: air seldom passes it, whereas 45 °F is a cool day
 _HOTTEST_MEDIAN = 55  # °C, even on a steel deck
 _FASTEST_CHANGE = 3  # °C in a typical hour
-_FEWEST_LEVELS = 3  # fewer distinct values may be error codes
 _WETTEST = 105  # %: hygrometers overshoot
 _DRIEST = 20  # %: the typical humidity of a desert
 
@@ -149,7 +148,7 @@ def _celsius(cells: pd.Series, given: str, timed: TimedTable) -> pd.Series:
     values = _in_celsius(values, unit)
     wrong = (values < _CELSIUS[0]) | (values > _CELSIUS[1])
     reason = "outside {} to {} °C".format(*_CELSIUS)
-    return _mostly(values, wrong, cells, reason, "check --temperature-unit", timed)
+    return without(values, wrong, cells, reason, timed.notes, "check --temperature-unit")
 
 
 def _in_celsius(values: pd.Series, unit: str) -> pd.Series:
@@ -164,7 +163,7 @@ def _doubt(values: pd.Series, unit: str, timed: TimedTable) -> str:
         return f"is typically {levels.median():.0f}, too hot for °C"
     if unit or not are_whole(values):
         return ""
-    if (hot := levels[levels.between(_HOT + 1, _KELVIN[1])]).size >= _FEWEST_LEVELS:
+    if (hot := levels[levels.between(_HOT + 1, _KELVIN[1])]).size >= MOST_CODES:
         return f"has whole numbers up to {hot.max():.0f}, which is hot for °C"
     series = values.groupby(timed.time).first().dropna()
     hours = (series.index.to_series().diff() / HOUR).clip(lower=1)
@@ -184,18 +183,4 @@ def _percent(cells: pd.Series, timed: TimedTable) -> pd.Series:
         values = (100 * values).round(6)
         timed.notes.append(f"Converted {cells.name!r} from a fraction to percent.")
     wrong = (values <= 0) | (values > _WETTEST)
-    return _mostly(values, wrong, cells, f"zero or outside 0 to {_WETTEST}%", remedy, timed)
-
-
-def _mostly(
-    values: pd.Series,
-    wrong: pd.Series,
-    cells: pd.Series,
-    reason: str,
-    remedy: str,
-    timed: TimedTable,
-) -> pd.Series:
-    """Set error codes aside, but refuse wrong values that vary as measurements do."""
-    if values[wrong].nunique() > max(_FEWEST_LEVELS, limits.MOST_SET_ASIDE * values.nunique()):
-        raise ValueError(f"column {cells.name!r} is often {reason}: {remedy}")
-    return without(values, wrong, cells, reason, timed.notes)
+    return without(values, wrong, cells, f"zero or outside 0 to {_WETTEST}%", timed.notes, remedy)
