@@ -4,7 +4,6 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from tqdm import tqdm
 
 from shmlib import Monitor, climate, datasets, records
 from shmlib.benchmark import peers
+from shmlib.benchmark.service import time_one_more_row
 from shmlib.benchmark.timing import peak_megabytes, timed
 from shmlib.detectors import DomainAdaptiveGPLVM, GaussianMixture, KernelPCA, gplvm
 from shmlib.evaluation import auc
@@ -36,12 +36,32 @@ class Setting(NamedTuple):
     jda_rows: int
     scored: int
     widths: int
+    years: float
+    shapes: int
 
 
 SETTINGS = {
-    "quick": Setting(1, rows=800, active=80, iterations=30, jda_rows=1000, scored=2000, widths=3),
+    "quick": Setting(
+        1,
+        rows=600,
+        active=80,
+        iterations=30,
+        jda_rows=1000,
+        scored=2000,
+        widths=3,
+        years=0.1,
+        shapes=2,
+    ),
     "full": Setting(
-        3, rows=3000, active=400, iterations=200, jda_rows=5000, scored=30_000, widths=7
+        3,
+        rows=3000,
+        active=400,
+        iterations=200,
+        jda_rows=5000,
+        scored=30_000,
+        widths=7,
+        years=10,
+        shapes=4,
     ),
 }
 
@@ -79,7 +99,7 @@ class Benchmark:
         most seconds in "calls".
         """
         parts = {
-            "peers": [self._fitting, self._one_round, self._scoring, self._jda, self._monitor],
+            "peers": [self._fitting, self._first_rounds, self._scoring, self._jda, self._monitor],
             "tenfold": [self._tenfold],
             "table 1": [self._table_1],
             "calls": [self._shapes, self._features],
@@ -114,8 +134,13 @@ class Benchmark:
             check = f"held-out error {found:.1f} mHz against {limit:.1f}"
             yield Result(name, len(train), ours, theirs, 20, check, found <= limit)
 
-    def _one_round(self) -> Iterator[Result]:
-        rows = _matrix(self.train) - _matrix(self.train).mean(axis=0)
+    def _first_rounds(self) -> Iterator[Result]:
+        yield self._first_round("Its first round alone", self.train)
+        simulated = _simulated(self.size.rows, modes=10, seed=4)
+        yield self._first_round("That round on 10 simulated modes", simulated)
+
+    def _first_round(self, name: str, record: pd.DataFrame) -> Result:
+        rows = _matrix(record) - _matrix(record).mean(axis=0)
         latents = PCA(2, whiten=True).fit_transform(rows)
         active = gplvm.select_active(gplvm.RBF(), latents, self.size.active)
         start, steps = (latents[active], rows[active]), self.size.iterations
@@ -124,7 +149,7 @@ class Benchmark:
         theirs, (value, moved) = self.timed(partial(peers.gpy_joint_round, *start, steps))
         a, b = our_value - np.square(our_latents).sum() / 2, value - np.square(moved).sum() / 2
         check, as_good = f"log posterior {a:.0f} against {b:.0f}", a >= b - SAME_POSTERIOR * abs(b)
-        yield Result("Its first round alone", len(active), ours, theirs, 20, check, as_good)
+        return Result(name, len(active), ours, theirs, 20, check, as_good)
 
     def _scoring(self) -> Iterator[Result]:
         train = _matrix(self.train)
@@ -192,7 +217,8 @@ class Benchmark:
 
     def _shapes(self) -> Iterator[Result]:
         most = self.size.rows
-        for modes, dims, rows in [(2, 1, 100), (8, 2, most), (20, 2, most), (20, 3, most)]:
+        shapes = [(2, 1, 100), (8, 2, most), (20, 2, most), (20, 3, most)]
+        for modes, dims, rows in shapes[: self.size.shapes]:
             record = _simulated(rows + self.size.scored // 3, modes=modes, seed=3)
             detector, shape = self.gplvm(latent_dim=dims), f"{modes} modes, {dims} latent"
             yield Result(f"Fit: {shape}", rows, self.timed(partial(detector.fit, record[:rows]))[0])
@@ -219,10 +245,9 @@ class Benchmark:
 
         yield Result("import shmlib", 0, python("-c", "import shmlib"), aim=0.5)
         yield Result("shmlib --help", 0, python("-m", "shmlib", "--help"), aim=0.5)
-        with TemporaryDirectory() as out:
-            options = "--healthy-until", "2025-04-01", "--no-report", "--out", out
-            seconds = python("-m", "shmlib", "monitor", records.EXAMPLE, *options)
-        yield Result("shmlib monitor --no-report", len(example), seconds)
+        rows, bare, reported = time_one_more_row(self.size.years)
+        yield Result("shmlib monitor, one more reading", rows, bare)
+        yield Result("The same, with the report", rows, reported)
 
 
 def _matrix(record: pd.DataFrame) -> np.ndarray:
