@@ -445,3 +445,9 @@ def test_each_ingredient_changes_the_answer():
         for name in ("", *INGREDIENTS)
     }
     assert len(answers) == len(INGREDIENTS) + 1
+
+
+def test_times_with_a_zone_are_judged_as_the_same_moments(monitor):
+    zoned = LATER[:400].tz_localize("UTC").tz_convert("Europe/Zurich")
+    assessment = monitor.assess(zoned).tz_convert(None)
+    assert_frame_equal(assessment, monitor.assess(LATER[:400]), check_freq=False)

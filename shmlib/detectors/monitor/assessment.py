@@ -28,7 +28,10 @@ class Comparison(NamedTuple):
 def assess(
     model: Model, readings: Readings, events: Events, settings: Settings, *, cleared: list[float]
 ) -> Columns:
-    """The columns of ``Monitor.assess``. No alarm is held past a time in ``cleared``."""
+    """The columns of ``Monitor.assess``, and ``pending``: whether any chart holds an alarm.
+
+    No alarm is held past a time in ``cleared``.
+    """
     time = readings.time
     values, covariates = model.prepared(readings, events)
     scored = np.isfinite(values).sum(axis=1) > 0
@@ -95,14 +98,14 @@ def _selection(rows: Mask) -> Mask | slice:
 
 
 def _blank(rows: int, modes: int) -> Columns:
-    flags = ("watch", "stiffening", "suspect_covariate", "settling", "acknowledged", "unseen")
+    flags = "watch stiffening suspect_covariate settling acknowledged unseen pending"
     return {
         "damage_index": np.full(rows, np.nan),
         "alarm_index": np.zeros(rows),
         "smallest_drop": np.full(rows, np.inf),
         "shift": np.full((rows, modes), np.nan, order="F"),
         "residual": np.full((rows, modes), np.nan, order="F"),
-        **{name: np.zeros(rows, dtype=bool) for name in flags},
+        **{name: np.zeros(rows, dtype=bool) for name in flags.split()},
     }
 
 
@@ -129,7 +132,8 @@ def _judge(
             columns[name][span][_selection(filled)] = values[on_duty]
         judged |= filled
         if (judgement.alarm_index > 1).any():
-            held = _standing(compared, span, chart, rows, judgement.alarm_index)
+            pending, held = _standing(compared, span, chart, rows, judgement.alarm_index)
+            columns["pending"][span] |= pending
             standing = np.maximum(standing, held)
 
     # A reading without frequencies changes nothing.
@@ -143,19 +147,24 @@ def _judge(
 
 def _standing(
     compared: Comparison, span: slice, chart: Chart, rows: Integers, index: Array
-) -> Array:
+) -> tuple[Mask, Array]:
     """A chart's alarms over a span, held while it lacks a covariate: only it can see a recovery.
 
-    An alarm that rose after the failed sensor's last new value is that sensor's doing, and ends.
+    An alarm that rose after the failed sensor's last new value may be that sensor's doing, so it
+    waits for the sensor's return.
+
+    Returns:
+        Where the chart has an alarm, waiting or not, and the index of those that stand.
     """
     last = latest_row(rows - span.start, span.stop - span.start)
     stands = (last >= 0) & (index[last] > 1)
     stands &= compared.inspections[rows[last]] == compared.inspections[span]
+    pending = stands.copy()
     for source in chart.regression.sources:
         new = new_values(compared.covariates[rows, source])
         already = index[new[latest_row(new, len(rows))]] > 1
         stands &= already[last] | ~np.isnan(compared.covariates[span, source])
-    return np.where(stands, index[last], 0)
+    return pending, np.where(stands, index[last], 0)
 
 
 def _acknowledge(

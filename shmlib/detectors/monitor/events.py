@@ -56,7 +56,7 @@ class Events:
 
 def seconds(index: pd.DatetimeIndex) -> Integers:
     """Whole seconds since 1970; in UTC, if the times have a zone."""
-    return index.values.astype("datetime64[s]").astype(np.int64)
+    return index.as_unit("s").asi8
 
 
 def _within(time: Integers, spans: Integers) -> Mask:

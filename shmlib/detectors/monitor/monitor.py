@@ -278,7 +278,7 @@ class Monitor:
     def _advance(self, record: pd.DataFrame, log: Events) -> assessment.Columns:
         whole, columns = self._run(record, log)
         if len(record):
-            quiet = whole.time[~columns["alarm"] & ~columns["acknowledged"]]
+            quiet = whole.time[~columns["pending"]]
             quiet_until = quiet.max(initial=whole.quiet_until)
             self._history = History.of(
                 whole.readings, quiet_until, self._model, log, self._settings
