@@ -205,6 +205,7 @@ HALF_PAST = MODES.shift(30, "min")
         ("Date,Time", "%Y-%m-%d 00:00:00.000,%H:%M"),
         ("Date,Time", "%m/%d/%Y 12:00:00 AM,%I:%M %p"),
         ("Data,Hora UTC", "%Y/%m/%d,%H%M UTC"),
+        ("run", "%Y%m%d-%H%M"),
         ("recording", "%Y-%m-%d_%H-%M-%S"),
     ],
 )
@@ -362,6 +363,13 @@ def test_a_thermometer_in_a_long_table_is_no_mode(read):
 def test_each_mode_may_have_a_location_of_its_own(read):
     rows = "2025-01-06,1,midspan,2.5\n2025-01-06,2,pier,7.5\n"
     assert read("time,mode,location,frequency\n" + rows).to_numpy().tolist() == [[2.5, 7.5]]
+    with pytest.raises(ValueError, match="several structures"):
+        read("time,mode,bridge,frequency\n" + rows)
+
+
+def test_a_column_of_units_may_deny_hertz(read):
+    with pytest.raises(ValueError, match="not in Hz"):
+        read("time,f1,unit\n2025-01-06,15.4,rad/s\n")
 
 
 def test_a_row_of_types_is_not_the_row_of_headings(read):

@@ -40,7 +40,7 @@ _FREQUENCY = (
     "f fn fr nf freq freqs frequency frequencies eigenfrequency frequenz eigenfrequenz "
     "frequence frequencia frecuencia frequenza hz"
 )
-_MODE = "mode modo pole"
+_MODE = "mode modo"
 _NUMBERING = "no nr num number id index order name st nd rd th"
 
 is_time = saying(_TIME)
@@ -48,7 +48,7 @@ is_time = saying(_TIME)
 is_clock = saying(f"{_TIME} hour hr hh hhmm hhmmss stunde", beside="utc local")
 # A heading with any other word (damping, std, sampling, %) is never taken for a mode.
 is_frequency = saying(
-    f"{_FREQUENCY} {_MODE}",
+    f"{_FREQUENCY} {_MODE} pole",
     beside=f"# {_NUMBERING} in of nat natural modal eigen identified measured value avg mean smp "
     "column vertical lateral transverse longitudinal bending torsion torsional",
 )

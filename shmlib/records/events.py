@@ -29,7 +29,7 @@ _HEADINGS = {
 _NO_END = rf"(?i)(?!#)(?:{MISSING_WORDS})|ongoing|open|now|present|tb[cd]|nat"
 _DAY_OR_MONTH_FIRST = r"\d\d?[-/. ]+\d\d?[-/., ]"
 _ROW_IN_NOTE = rf"(?i)\n\s*(?:{'|'.join(EVENTS)})\s*[,;\t]"
-_HOURS_FROM_TO = r"\s\d\d?[:.]\d\d ?-"  # which would pass for a time with an offset
+_HOURS_FROM_TO = r"\d\s+\d\d?(?:[:.]\d\d)? ?-"  # which would pass for a time with an offset
 _is_duration = columns.saying("duration days hours length")
 _MOST_EVENTS = 10_000
 

@@ -51,8 +51,8 @@ def frequency_headings(timed: TimedTable, options: Options) -> dict[str, str]:
 
 def read_hertz(timed: TimedTable, heading: str, use: str, options: Options) -> pd.Series:
     """One column of frequencies. Unless it was named, it must also look like one."""
-    _check_unit(heading)
     cells = timed.take(heading, use)
+    _check_unit(heading, timed.unit(cells))
     values = read_numbers(cells, timed.notes)
     wrong = (values <= 0) | (values > _HIGHEST_HZ)
     values = without(values, wrong, cells, "zero, negative or beyond any frequency", timed.notes)
@@ -65,8 +65,8 @@ def read_hertz(timed: TimedTable, heading: str, use: str, options: Options) -> p
     return values
 
 
-def _check_unit(heading: str) -> None:
-    if _OTHER_UNIT.search(heading) or "period" in columns.words(heading):
+def _check_unit(heading: str, unit: str = "") -> None:
+    if any(map(_OTHER_UNIT.search, [heading, f" {unit}"])) or "period" in columns.words(heading):
         raise ValueError(f"column {heading!r} is not in Hz: convert it to frequencies in Hz")
 
 
@@ -86,21 +86,13 @@ def _widen(timed: TimedTable, options: Options) -> list[str]:
     _check_unit(value := found[0])
     labels = _labels(timed, timed.cells[value])
     written = labels.unique()[:_SAMPLE]
-    numbers = {name: columns.mode_number("mode " + name) for name in written}
-    of_modes = columns.is_mode_label(timed.label)
     # Beside "value", a label may be that of a thermometer, so the labels are judged as headings.
-    are_headings = not columns.is_frequency(value) and (
-        any(map(columns.is_frequency, written))
-        or not (of_modes or columns.is_cluster_label(timed.label))
-    )
-    if not chosen and not are_headings:
+    of_modes = columns.is_mode_label(timed.label) or columns.is_cluster_label(timed.label)
+    are_modes = of_modes and (options.modes or not any(map(columns.is_measured, written)))
+    if not chosen and (are_modes or columns.is_frequency(value)):
         limits.check_size(modes=len(written))
-        # "Vertical 1" and "Torsion 1" are two modes, whereas "1" and "Mode 1" would be the same.
-        distinct = len({*numbers.values()}) == len(numbers)
-        distinct |= not re.search("(?i)[a-z]{5}", " ".join(written))
-        says_mode = of_modes or all(map(columns.is_frequency, written))
-        if None not in numbers.values() and distinct and says_mode:
-            labels = labels.map({name: f"f{number}" for name, number in numbers.items()})
+        if numbered := _numbered(timed.label, list(written)):
+            labels = labels.map(numbered)
         else:
             typical = read_numbers(timed.cells[value], []).groupby(labels).median()
             chosen = list(typical.sort_values().index)
@@ -109,6 +101,16 @@ def _widen(timed: TimedTable, options: Options) -> list[str]:
             timed.notes.append(f"Numbered the modes by rising frequency: {listed(chosen)}.")
     timed.split(value, labels)
     return chosen
+
+
+def _numbered(heading: str, labels: list[str]) -> dict[str, str]:
+    """Map the labels to ``f1``, ``f2``, ... if they are the modes' own numbers."""
+    numbers = {label: columns.mode_number(f"mode {label}") for label in labels}
+    # "Vertical 1" and "Torsion 1" are two modes, whereas "1" and "Mode 1" would be the same.
+    clash = len({*numbers.values()}) < len(labels) and re.search("(?i)[a-z]{5}", " ".join(labels))
+    says_mode = columns.is_mode_label(heading) or all(map(columns.is_frequency, labels))
+    usable = says_mode and not clash and None not in numbers.values()
+    return {label: f"f{number}" for label, number in numbers.items() if usable}
 
 
 def _labels(timed: TimedTable, cells: pd.Series) -> pd.Series:

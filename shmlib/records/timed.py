@@ -204,7 +204,7 @@ def _label_column(table: pd.DataFrame, options: Options, time: pd.Series) -> str
         return ""
     text = table.select_dtypes(exclude="number")
     found = list(filter(columns.is_mode_label, text))
-    if any(map(columns.is_value, table)):
+    if any(map(columns.is_value, table)) and not named:
         known = {name: sum(map(columns.is_measured, text[name].unique()[:100])) for name in text}
         found += [name for name in text if known[name] == max(known.values()) > 0]
     # A column headed "label" may as well say healthy or damaged, unless rows share their times.
@@ -231,8 +231,9 @@ def _drop_untimed(timed: TimedTable, cells: pd.DataFrame) -> None:
 
 def _check_one_structure(timed: TimedTable, options: Options) -> None:
     for heading in filter(columns.is_structure, timed.unused()):
-        names = timed.cells[heading].dropna().astype(str).loc[lambda names: names != ""]
-        # Each mode or quantity may be measured at a place of its own.
-        places = names.str.casefold().groupby(timed.cells.get(timed.label, names != ""))
-        if places.nunique().max() > 1 and not _among(options.measured(), heading):
-            raise ValueError(several_structures(heading, names.unique()))
+        names = [str(name) for name in timed.cells[heading].dropna().unique() if name != ""]
+        # Each mode or quantity of a long table may be measured at a place of its own.
+        of_sensors = timed.label and "location" in columns.words(heading)
+        is_data = of_sensors or _among(options.measured(), heading)
+        if len({name.casefold() for name in names}) > 1 and not is_data:
+            raise ValueError(several_structures(heading, names))

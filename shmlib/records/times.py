@@ -19,9 +19,10 @@ _DATE = (
     r"\d{1,4}[-/. ]+(?:\d{1,2}|[a-z]{3,9})[-/., ]+\d{1,4}"
     r"|[a-z]{3,9}\.? \d{1,2},? \d{4}|(?:18|19|20)\d\d[01]\d[0-3]\d"
 )
-_STAMP = re.compile(rf"^'?(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?({_DATE})[\sT,_]*(.*)", re.I)
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_STAMP = re.compile(rf"^'?{_WEEKDAY}({_DATE})[\sT,_]*(?:- ?(?=\d\d[-:]?\d\d))?(.*)", re.I)
 _CLOCK = re.compile(
-    r"^(?!\d{0,2}-)"  # 08-10 is no hour with an offset
+    r"^(?!-|\d\d?-\d\d?$)"  # 08-10 is no hour with an offset
     r"(?:(?P<h>\d\d?)(?:[:.h]?(?P<m>[0-5]\d)(?:[:.]?(?P<s>[0-5]\d(?:\.\d+)?))?)?)?\s*"
     r"(?:h|uhr)?"
     r"(?:(?P<half>[ap])\.?m\.?)?\s*"
