@@ -16,9 +16,8 @@ from shmlib.records.wording import blaming, first_cell, listed
 
 EVENTS = ("ignore", "healthy", "changed", "acknowledged")
 
-_SPELLINGS = {"ignored": "ignore", "change": "changed"} | dict.fromkeys(
-    ["ack", "acknowledge"], "acknowledged"
-)
+_SPELLINGS = {"ignored": "ignore", "change": "changed"}
+_SPELLINGS |= {"ack": "acknowledged", "acknowledge": "acknowledged"}
 # The words that a heading may have besides "date" and "time"; the first that is present serves.
 _HEADINGS = {
     "event": ["event", "event type", "events", "type", "kind", "action"],

@@ -46,7 +46,7 @@ class TimedTable:
     def unit(self, cells: pd.Series) -> str:
         """What a column of units, if there is one, says of these cells."""
         headings = columns.matching("unit", self.cells)
-        return self.cells[headings[0]][cells.index[0]] if headings else ""
+        return str(self.cells[headings[0]][cells.index[0]]) if headings else ""
 
     def split(self, value: str, headings: pd.Series) -> None:
         """Deal the cells of one column out to the headings that their rows name."""
