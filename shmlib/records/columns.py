@@ -98,7 +98,7 @@ def is_measured(heading: str) -> bool:
 
 def is_known(heading: str) -> bool:
     known = is_time(heading) or is_mode_label(heading) or is_measured(heading)
-    return known and not _is_unit(heading)
+    return known and not _is_unit(heading) and words(heading) != ["value"]
 
 
 def number(heading: str) -> int | None:

@@ -118,10 +118,11 @@ def _heading_rows(
             filled = [value for value in values if value]
             # "f1" beside a date and a number is a label, not a heading.
             known = [] if any(map(_READING.match, filled)) else list(filter(is_heading, filled))
-            rows.append((known, len(filled), name, row))
+            is_comment = filled[0].startswith("#")
+            rows.append((known, (len(set(known)), not is_comment, len(filled)), name, row))
     if not rows:
         raise NoReadings("the file is empty")
-    rows.sort(key=lambda candidate: (-len(set(candidate[0])), -candidate[1]))
+    rows.sort(key=lambda candidate: candidate[1], reverse=True)
     return [(known, name, row) for known, _, name, row in rows]
 
 
