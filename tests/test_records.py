@@ -359,3 +359,11 @@ def test_the_examples_in_the_manual_are_read(tmp_path):
         (tmp_path / "example.csv").write_text(text, "utf-8")
         shapes.append(reader(tmp_path / "example.csv").shape)
     assert shapes == [(1, 3), (1, 2), (1, 2), (2, 4), (2, 4)]
+
+
+def test_the_rows_of_a_stuck_clock_are_accounted_for(tmp_path):
+    times = [*pd.date_range("2025-01-01", periods=50, freq="h"), *[pd.Timestamp("2025-01-04")] * 90]
+    table = pd.DataFrame({"time": times, "f1": np.linspace(2.4, 2.5, 140)})
+    table.to_csv(tmp_path / "stuck.csv", index=False)
+    [run] = read_record(tmp_path / "stuck.csv").attrs["set_aside"]
+    assert (run["rows"], run["start"], run["end"]) == (90, "2025-01-04T00:00:00", None)

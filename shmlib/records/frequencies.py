@@ -134,6 +134,7 @@ def _without_repeats(timed: TimedTable, values: dict[str, pd.Series]) -> pd.Data
         hint = "" if timed.in_utc else " If the clocks went back then, give --timezone."
         timed.notes.append(f"Set aside {timed.clash(disputed)}.{hint}")
     rows = pd.DataFrame({"time": timed.time, "label": timed.cells.get(timed.label, 0)})
+    timed.account_for_stuck_clock(rows.duplicated() & timed.time.isin(record.index[disputed]))
     if merged := (rows.duplicated() & ~timed.time.isin(record.index[disputed])).sum():
         timed.notes.append(f"Merged {counted(merged, 'repeated row')}.")
     return record.mask(differs) if timed.label else record.mask(disputed, axis=0)

@@ -12,6 +12,7 @@ from shmlib.records.options import Options
 from shmlib.records.tables import NoReadings, read_table
 from shmlib.records.wording import counted, first_cell, listed, several_structures
 
+_FEWEST_STUCK = 5  # further rows at one time; fewer are a change of the clocks, or a slip
 _MOST_RUNS = 50  # of rows set aside, listed in a record's attrs
 
 
@@ -95,6 +96,19 @@ class TimedTable:
             self.set_aside.append({"reason": reason, "rows": rows, "first_row": first, **run})
         self.cells = {heading: cells[~wrong] for heading, cells in self.cells.items()}
         self.time = self.time[~wrong]
+
+    def account_for_stuck_clock(self, repeats: pd.Series) -> None:
+        """Count the rows lost at each time that many conflicting rows share."""
+        lost = self.time[repeats].value_counts().head(_MOST_RUNS)
+        for time, rows in lost[lost >= _FEWEST_STUCK].sort_index().items():
+            following = self.time[self.time > time].min()
+            sides = {"start": time.isoformat(), "end": None}
+            if pd.notna(following):
+                sides["end"] = following.isoformat()
+            first = int(self.time.index[self.time == time][0])
+            self.set_aside.append(
+                {"reason": "clock", "rows": rows + 1, "first_row": first, **sides}
+            )
 
     def summary(self) -> list[str]:
         uses = groupby(self.taken, key=self.taken.__getitem__)
