@@ -58,6 +58,8 @@ def said(found):
         (scaled(JANUARY, np.nan, "2025-01-29"), "blind", "missing"),
         (JANUARY.assign(**YEAR[MODES].iloc[-1]), "blind", "frozen"),
         (JANUARY[-2:], "blind", "after a long gap"),
+        (scaled(JANUARY["2025-01-05":][:2], 0.98), "blind", "Only 2 readings came after"),
+        (JANUARY["2025-01-05":][:6], "quiet", "was blind from 2024-12-31 to 2025-01-05"),
         (JANUARY[-16:], "quiet", "was blind from 2024-12-31 to 2025-01-30"),
         (joined(JANUARY[:40], dated(scaled(JANUARY[40:], 0.95), "2000")), "blind", "clock"),
         (dated(scaled(JANUARY, 0.95), "2024-03-01"), "blind", "clock"),
@@ -222,6 +224,18 @@ def test_a_mode_in_steps_of_a_tenth_of_a_hertz_is_kept_and_its_drop_found(coarse
     assert logbook.monitor.modes_ == MODES and verdict(logbook).state == "quiet"
     found = verdict(logbook.extended(record["2025-01-20":]))
     assert found.state == "alarm" and found.shift["f1"] < -7
+
+
+@pytest.mark.parametrize(("names", "state"), [(["f1"], "blind"), (MODES, "quiet")])
+def test_a_mode_that_never_left_one_round_value_may_be_dead(names, state):
+    record = RECORD["2024-10":"2025-01"].assign(f1=5.0)[[*names, "temperature"]]
+    found = verdict(Logbook.begin(record, "2025-01-01"))
+    assert found.state == state and "f1 never changed value" in said(found)
+
+
+def test_a_logger_that_measures_in_bursts_is_not_blind_after_each_pause():
+    bursts = RECORD[np.arange(len(RECORD)) % 24 < 4]
+    assert verdict(Logbook.begin(bursts[:"2025-03"], "2025-01-01")).state == "quiet"
 
 
 def test_a_coarse_mode_does_not_vouch_for_a_frozen_logger():

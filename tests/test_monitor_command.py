@@ -232,7 +232,9 @@ def test_reading_options_are_remembered(monitor):
     assert "lorries, $x" in storage.load("out/model.nc").monitor.covariates_
     assert verdict()["name"] == "Mill"
     remembered = storage.load("out/model.nc").record.attrs["options"]
-    status, out, _ = monitor(record["2025-05-26":][["twist", "sway"]], *JOB)
+    lacking = record["2025-05-26":][["twist", "sway"]]
+    assert monitor(lacking, *JOB, "--temperature", "prob")[0] == 1
+    status, out, _ = monitor(lacking, *JOB, "--temperature", "probe")
     assert status == 3 and "Fitted the monitor again" not in out
     assert storage.load("out/model.nc").record.attrs["options"] == remembered
     assert verdict()["shifts"]["f1"] is None and verdict()["shifts"]["f2"] < -2
@@ -248,6 +250,21 @@ def test_poles_are_tracked_from_file_to_file(monitor, whole, channels):
     assert monitor(poles["2025-05-04":], *JOB)[0] == 3
     pd.testing.assert_frame_equal(scores(), scores("one")["2025-05-04":])
     assert verdict()["shifts"]["f2"] == pytest.approx(-3, abs=0.5)
+    known = storage.load("out/model.nc").tracked.poles["frequency"].count()
+    again = poles["2025-05-20":]
+    again = again.assign(frequency=again["frequency"].mask(again.index >= "2025-05-28"))
+    assert monitor(again, *JOB)[0] == 3
+    assert storage.load("out/model.nc").tracked.poles["frequency"].count() == known
+
+
+def test_replaced_poles_can_be_put_back(monitor, run_cli, whole):
+    poles = tracking.as_poles(whole.record, spurious=2, channels=4, seed=0)
+    monitor(poles, *FIT, "--track")
+    before = storage.load("out/model.nc").tracked.poles
+    monitor(poles["2025-05-25":].eval("frequency = frequency * 1.002"), *CARRY_ON)
+    (replaced,) = Path("out/earlier").glob("*/replaced.csv")
+    assert run_cli("monitor", replaced, *CARRY_ON, "--no-report")[0] == 0
+    pd.testing.assert_frame_equal(storage.load("out/model.nc").tracked.poles, before)
 
 
 def test_fitting_on_everything_gives_no_verdict(monitor):
@@ -286,6 +303,57 @@ def test_a_refusal_is_one_line_and_changes_nothing(monitor, april, record, optio
     assert contents("out") == before
 
 
+@pytest.mark.parametrize(("last", "state"), [(SOUND, "blind"), (DAMAGED, "alarm")])
+def test_a_refused_file_leaves_no_quiet_verdict_and_ends_no_alarm(monitor, april, last, state):
+    monitor(last[:-1], *JOB)
+    old, model = Path("out/verdict.json").read_bytes(), april.read_bytes()
+    assert [monitor(RECORD[MODES] * 2, *JOB)[0] for _ in range(2)] == [1, 1]
+    assert verdict()["state"] == state and "the model is for" in verdict()["error"]
+    assert april.read_bytes() == model
+    assert [path.read_bytes() for path in Path("out/earlier").glob("*/verdict.json")] == [old]
+    monitor(last, *JOB)
+    assert (verdict()["state"], verdict()["error"]) == (json.loads(old)["state"], None)
+
+
+def test_an_alarm_reaches_the_verdict_though_the_report_fails(monitor, run_cli, april, monkeypatch):
+    monitor(SOUND, *JOB)
+    monkeypatch.setattr(report, "write_report", lambda *_: 1 / 0)
+    assert run_cli("monitor", FOOTBRIDGE, *JOB)[0] == 3
+    assert (verdict()["state"], verdict()["error"]) == ("alarm", "division by zero")
+
+
+@pytest.mark.parametrize(("until", "expected"), [("2025-05-02", 4), ("2025-05-09", 0)])
+def test_a_logger_that_died_early_in_the_period_is_blind(
+    monitor, april, monkeypatch, until, expected
+):
+    monkeypatch.setattr(clock, "now", lambda: pd.Timestamp("2025-05-02"))
+    assert monitor(SOUND[:"2025-05-01"], *JOB)[0] == 0
+    monkeypatch.setattr(clock, "now", lambda: pd.Timestamp("2025-05-10"))
+    assert monitor(SOUND[:until], *JOB)[0] == expected
+
+
+def test_the_weather_file_is_remembered_but_not_needed(monitor, whole):
+    RECORD[["temperature"]].to_csv("station.csv")
+    monitor(RECORD[MODES][:"2025-04-30"], *FIT, "--weather", "station.csv")
+    assert monitor(SOUND[MODES], *JOB)[0] == 0
+    expected = whole.scores.loc[SOUND.index, "smallest_drop"]
+    np.testing.assert_allclose(scores()["smallest_drop"], expected, rtol=0.05)
+    Path("station.csv").rename("away.csv")
+    status, out, _ = monitor(DAMAGED[MODES], *JOB)
+    assert status == 3 and "Did not use the earlier weather file" in out
+    Path("away.csv").rename("station.csv")
+    monitor(DAMAGED[MODES], *JOB)
+    model = storage.load("out/model.nc")
+    assert model.record["temperature"].count() >= RECORD["temperature"].count()
+    assert "eather file" not in monitor(DAMAGED, *JOB, "--weather", "none")[1]
+    assert "weather" not in storage.load("out/model.nc").record.attrs["options"]
+
+
+def test_options_for_reading_are_not_silently_dropped_for_want_of_a_file(run_cli, april):
+    status, _, err = run_cli("monitor", "--model", april, "--weather", FOOTBRIDGE)
+    assert status == 2 and "need a FILE" in err
+
+
 def test_earlier_results_are_kept_but_not_a_model_that_only_grows(monitor, april):
     Path("out/scores.csv").write_text("April's scores")
     Path("out/report.html").write_text("April's report")
@@ -295,6 +363,9 @@ def test_earlier_results_are_kept_but_not_a_model_that_only_grows(monitor, april
     assert sorted(contents("out/earlier").values()) == [b"April's report", b"April's scores"]
     monitor(RECORD["2025-05-01":], *CARRY_ON)  # the same file, grown
     assert len(contents("out/earlier")) == 2
+    Path("out/report.html").write_text("May's report")
+    monitor(RECORD["2025-05-01":], *CARRY_ON)
+    assert len(contents("out/earlier")) == 3 and b"May's report" in contents("out/earlier").values()
 
 
 def test_replaced_readings_and_a_replaced_model_are_kept(monitor, april):

@@ -64,6 +64,20 @@ def test_its_numbers_are_those_of_the_scores(page, folder):
     assert (sensors["f2"][1], sensors["f3"][1]) == ("0%", f"{40 / len(scores):.0%}")
 
 
+def test_the_owners_dates_are_shown_as_they_were_written(tmp_path):
+    RECORD[:"2021-06-30"].to_csv(tmp_path / "bridge.csv")
+    (tmp_path / "log.csv").write_text("event,start,end,note\nignore,2021-02-01,2021-02-03,\n")
+    options = ["--healthy-until", "2021-06-01", "--timezone", "Asia/Tokyo", "--out", tmp_path]
+    main(
+        [
+            "monitor",
+            *map(str, [tmp_path / "bridge.csv", *options, "--events", tmp_path / "log.csv"]),
+        ]
+    )
+    text = (tmp_path / "report.html").read_text(encoding="utf-8").replace("\xa0", " ")
+    assert "1 Feb 2021 to 3 Feb 2021" in text
+
+
 def test_it_dates_the_change_and_lists_the_log(page):
     text = page.text.replace("\xa0", " ")
     assert "Sudden change on 20 Jul 2021" in text or "Sudden change on 19 Jul 2021" in text

@@ -21,6 +21,7 @@ from shmlib.monitor import clock, tables
 from shmlib.monitor.verdict import Verdict
 from shmlib.plots import logbook as charts
 from shmlib.plots.style import use_style
+from shmlib.records.zones import zone
 
 MOST_CLOSE_UPS = 5
 MOST_LOGGED = 40  # of the monitor's own entries; the owner's events are always listed
@@ -63,9 +64,14 @@ def _contents(found: Verdict) -> dict[str, Any]:
     timeline = found.timeline
     logbook, recent = timeline.logbook, charts.recent(found)
     diary = tables.diary(found)
+    is_event = diary["kind"] == "event"
     # An event ends just before its `end`, which for a date is the next midnight.
-    diary["end"] = diary["end"].mask(diary["kind"] == "event", diary["end"] - pd.Timedelta("1s"))
-    own = diary.index[diary["kind"] != "event"]
+    diary.loc[is_event, "end"] -= pd.Timedelta("1s")
+    if timezone := logbook.record.attrs.get("timezone"):  # the owner wrote local dates
+        for edge in ("start", "end"):
+            local = diary[edge].dt.tz_localize("UTC").dt.tz_convert(zone(timezone))
+            diary[edge] = diary[edge].mask(is_event, local.dt.tz_localize(None))
+    own = diary.index[~is_event]
     names = logbook.monitor.modes_
     changes = [
         {

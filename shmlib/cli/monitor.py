@@ -75,7 +75,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     reading.add_argument(
         "--weather",
         metavar="FILE",
-        help="a second file, whose temperature and humidity are joined by time",
+        help="a second file, whose temperature and humidity are joined by time, or none",
     )
     for name, text in LIST_OPTIONS.items():
         reading.add_argument(f"--{name}", nargs="+", metavar="COLUMN", help=text)
@@ -85,11 +85,12 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from shmlib.monitor import clock, folder, storage
-    from shmlib.monitor.verdict import verdict
+    from shmlib.monitor import folder, storage
 
     if not (args.files or args.model):
         args.usage_error("--healthy-until needs a FILE")
+    if not args.files and _reading_options(args):
+        args.usage_error("the options for reading need a FILE: give the readings again")
     out = args.out or (args.model.parent if args.model else _default_folder(args.files[0]))
     _check_folder(out, inputs=[*args.files, args.weather, args.events])
     own_model = out / folder.MODEL
@@ -104,20 +105,19 @@ def run(args: argparse.Namespace) -> int:
                 held.enter_context(folder.locked(out))
         except OSError as error:  # the readings can still be judged
             unwritable = error
-        earlier = storage.load(args.model) if args.model else None
-        logbook = _updated(earlier, args, out)
-        is_idle = _brings_nothing(logbook, earlier)
-        if args.fail_on_alarm and not earlier:  # a job that fits afresh each time
-            is_idle = folder.repeats(logbook, out)
-        found = verdict(logbook, now=clock.now() if is_idle else None)
-        status = ALARM_STATUS if found.alarmed else BLIND_STATUS if found.state == "blind" else 0
-        status = status if args.fail_on_alarm else 0
-        _tell(found, has_read=bool(args.files))
+        found, status = None, 0
         try:
+            earlier = storage.load(args.model) if args.model else None
+            found = _judged(_updated(earlier, args, out), earlier, args, out)
+            if args.fail_on_alarm:
+                status = ALARM_STATUS if found.alarmed else BLIND_STATUS * (found.state == "blind")
+            _tell(found, has_read=bool(args.files))
             if unwritable:
                 raise unwritable
             _write(found, out, args, continued=earlier if in_place else None)
         except Exception as error:
+            if (args.model or args.fail_on_alarm) and not unwritable:
+                folder.withdraw(out, error, found)
             if not status:
                 raise
             # Whatever failed, the job must still learn of the alarm.
@@ -125,9 +125,25 @@ def run(args: argparse.Namespace) -> int:
     return status
 
 
-def _brings_nothing(logbook: "Logbook", earlier: "Logbook | None") -> bool:
-    has_news = logbook.news is not None and len(logbook.news) > 0
-    return earlier is not None and not has_news and logbook.events.equals(earlier.events)
+def _judged(
+    logbook: "Logbook", earlier: "Logbook | None", args: argparse.Namespace, out: Path
+) -> "Verdict":
+    """The verdict as of now if the readings have stopped, and else as of the last of them."""
+    from shmlib.monitor import clock, folder
+    from shmlib.monitor.verdict import verdict
+
+    if earlier:
+        has_news = logbook.news is not None and len(logbook.news) > 0
+        stopped = not has_news and logbook.events.equals(earlier.events)
+    else:  # a job may fit afresh each time
+        stopped = args.fail_on_alarm and folder.repeats(logbook, out)
+    stopped = stopped or (args.fail_on_alarm and folder.falls_behind(logbook, out))
+    return verdict(logbook, now=clock.now() if stopped else None)
+
+
+def _reading_options(args: argparse.Namespace) -> dict[str, Any]:
+    names = [*LIST_OPTIONS, *READING_OPTIONS, "weather"]
+    return {name: value for name in names if (value := getattr(args, name)) is not None}
 
 
 def _default_folder(first: Path) -> Path:
@@ -151,20 +167,25 @@ def _updated(earlier: "Logbook | None", args: argparse.Namespace, out: Path) -> 
     from shmlib.monitor import folder, inputs
     from shmlib.monitor.logbook import Logbook
 
-    names = [*LIST_OPTIONS, *READING_OPTIONS, "weather"]
-    given = {name: value for name in names if (value := getattr(args, name)) is not None}
-    options: dict[str, Any] = given
+    options = given = _reading_options(args)
     if earlier:
-        options = earlier.record.attrs.get("options", {}) | given
-        # A column may be lost with its sensor, but one that is named now must be there.
-        options["missing_ok"] = not given.keys() & {"temperature", "humidity", *LIST_OPTIONS}
+        remembered = earlier.record.attrs.get("options", {})
+        changed = {name for name in given if given[name] != remembered.get(name)}
+        options = remembered | given
+        # A column may be lost with its sensor, but one that is newly named must be there.
+        options["missing_ok"] = not changed & {"temperature", "humidity", *LIST_OPTIONS}
+    weather = options.pop("weather", "")
+    if (args.weather or "").lower() == "none":
+        weather = ""
+    elif args.weather:
+        options["weather"] = weather
     if earlier and args.track and not earlier.tracked:
         raise ValueError("the model was fitted without --track: fit again with --healthy-until")
     events = None
     if args.events:
         dates = {name: options.get(name, "") for name in ("timezone", "date_order")}
         events = records.read_events(args.events, **dates)
-    others = [args.events, args.weather, *(out / name for name in folder.OUTPUTS)]
+    others = [args.events, weather, *(out / name for name in folder.OUTPUTS)]
     files = inputs.listed_files(args.files, skip=map(Path, filter(None, others)))
 
     if earlier is None:
@@ -176,7 +197,12 @@ def _updated(earlier: "Logbook | None", args: argparse.Namespace, out: Path) -> 
     if not files:
         return earlier.extended(events=events)
     try:
-        record = inputs.read_files(files, options, track=earlier.tracked is not None)
+        record = inputs.read_files(
+            files,
+            options,
+            track=earlier.tracked is not None,
+            earlier_weather="" if args.weather else weather,
+        )
     except records.NoReadings as error:
         return earlier.extended(events=events).blinded(f"{error}. Check the logger.")
     return earlier.extended(record, events=events)

@@ -10,7 +10,7 @@ from shmlib.monitor.timeline import FEWEST_READINGS, Timeline
 from shmlib.records.wording import counted
 
 OVERDUE = pd.Timedelta(days=3)  # allows for a weekend, and for a clock in an unknown zone
-LATELY = 7  # multiples of the longest tolerable gap, in which enough readings must lie
+USUAL_SPANS = 2  # a long gap is this many times the span that a verdict's readings usually take
 SAME_SEASON_DAYS = 30
 IMPLAUSIBLE_KELVIN = 20  # a day's anomaly; °F read as °C exceeds it from −15 °C upwards
 _WEEK = 7
@@ -38,7 +38,7 @@ def blindness(timeline: Timeline, now: pd.Timestamp | None = None) -> list[Blind
 
     Args:
         timeline: The structure's history.
-        now: The present, if the run has brought nothing new. Otherwise the record may be an
+        now: The present, if the readings have stopped coming. Otherwise the record may be an
             archive, and is judged as of its last reading.
     """
     last = timeline.last
@@ -59,14 +59,25 @@ def _no_usable_readings(timeline: Timeline) -> Blindness | None:
         stuck = logbook.faults.stuck.loc[seen[-1] :, logbook.monitor.modes_].any(axis=None)
         what = "are frozen at one value" if stuck else "are missing"
         return Blindness(seen[-1], f"The frequencies {what}. Check the sensors and the logger.")
-    lately = seen[seen > last - LATELY * timeline.patience]
-    if len(lately) < FEWEST_READINGS:
-        return Blindness(
-            seen[-len(lately) - 1],
-            f"Only {counted(len(lately), 'reading')} came after a long gap, and a verdict takes "
-            f"{FEWEST_READINGS}.",
-        )
-    return None
+    if set(logbook.monitor.modes_) <= set(logbook.faults.unvarying):
+        reason = "No frequency has ever changed its value. Check the sensors, or log more decimals."
+        return Blindness(min(logbook.healthy_until, last), reason)
+    return _just_resumed(timeline)
+
+
+def _just_resumed(timeline: Timeline) -> Blindness | None:
+    """Until enough readings follow an outage, a verdict would rest on those from before it."""
+    latest, healthy = timeline.seen[-FEWEST_READINGS:], timeline.logbook.healthy.index
+    # A logger that measures in bursts always pauses among this many readings.
+    usual = USUAL_SPANS * healthy.diff(FEWEST_READINGS - 1).median()
+    gaps = np.flatnonzero(latest.diff() > max(timeline.patience, usual))
+    if not len(gaps):
+        return None
+    return Blindness(
+        latest[gaps[0] - 1],
+        f"Only {counted(len(latest[gaps[-1] :]), 'reading')} came after a long gap, and a verdict "
+        f"takes {FEWEST_READINGS}.",
+    )
 
 
 def _wrong_temperature(timeline: Timeline) -> Blindness | None:

@@ -19,7 +19,7 @@ _MODE_LOST = "Damage that affects only a missing frequency is found late, or not
 _COVARIATE_LOST = "The monitor is less sensitive without it."
 
 
-def fault_summary(phrases: pd.Series) -> pd.DataFrame:
+def _fault_summary(phrases: pd.Series) -> pd.DataFrame:
     """Each kind of suspected fault, with its number of readings and the first and last of them."""
     faults = phrases[phrases != ""].rename("fault").rename_axis("time").reset_index()
     times = faults.groupby("fault", sort=False)["time"]
@@ -80,11 +80,16 @@ def _sensors(timeline: Timeline) -> Iterator[str]:
     if lately[monitor.modes_].any():  # otherwise the monitor is blind, and says so
         yield from _missing(usable[monitor.modes_], lately, logbook.record, _MODE_LOST)
         yield from _missing(usable[monitor.covariates_], lately, logbook.record, _COVARIATE_LOST)
-        faults = fault_summary(logbook.faults.describe(timeline.period))
+        faults = _fault_summary(logbook.faults.describe(timeline.period))
         faults = faults[faults["readings"] >= FEWEST_READINGS]  # fewer can mislead nothing
         for fault, count, first, last in faults.tail(MOST_LISTED).itertuples():
             days = " to ".join(dict.fromkeys([str(first.date()), str(last.date())]))
             yield f"Possible fault of measurement: {fault} in {counted(count, 'reading')}, {days}."
+    if unvarying := [mode for mode in logbook.faults.unvarying if mode in monitor.modes_]:
+        yield (
+            f"{', '.join(unvarying)} never changed value. Check the measurement: if it is dead, "
+            "and not just coarsely rounded, damage that affects it is missed."
+        )
     if unused := [mode for mode in modes(logbook.record) if mode not in monitor.modes_]:
         yield f"Not monitored, for lack of sound healthy values: {', '.join(unused)}."
     if "temperature" not in logbook.healthy:

@@ -27,6 +27,8 @@ class Faults:
     Attributes:
         stuck: True throughout a run of equal values that rounding cannot explain.
         known_stuck: True from the moment that such a run is long enough to tell.
+        unvarying: The modes that have only ever had one round value. Such a mode is still judged,
+            as it may be coarsely written, but its sensor may as well be dead.
     """
 
     def __init__(self, record: pd.DataFrame, healthy: pd.DataFrame) -> None:
@@ -43,6 +45,7 @@ class Faults:
             runs |= {name: frozen & record[name].notna().to_numpy() for name in coarse}
         self.stuck = pd.DataFrame({name: runs[name][0] for name in names}, record.index)
         self.known_stuck = pd.DataFrame({name: runs[name][1] for name in names}, record.index)
+        self.unvarying = [name for name in coarse if record[name].min() == record[name].max()]
         self._record, self._healthy = record, healthy
 
     def swapped(self, span: slice = slice(None)) -> pd.DataFrame:

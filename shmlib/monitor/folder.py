@@ -4,25 +4,28 @@ import hashlib
 import json
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from filelock import FileLock, Timeout
 
 from shmlib import files
+from shmlib.monitor import clock, merging, storage
 from shmlib.monitor import events as log
-from shmlib.monitor import merging, storage
+from shmlib.monitor.blindness import OVERDUE
 from shmlib.monitor.logbook import Logbook
-from shmlib.monitor.verdict import Verdict
+from shmlib.monitor.verdict import Verdict, withdrawn
 
 # The model comes last: if a run dies before that is in place, the next one repeats its work.
 OUTPUTS = VERDICT, SCORES, REPORT, MODEL = "verdict.json", "scores.csv", "report.html", "model.nc"
 REPLACED = "replaced.csv"
 LOCK = ".lock"
 LONGEST_WAIT_SECONDS = 600
+_NO_VERDICT = OSError, ValueError, KeyError, TypeError  # verdict.json is absent, or is not ours
 
 
 @contextmanager
@@ -38,12 +41,55 @@ def locked(folder: Path) -> Iterator[None]:
 
 def repeats(logbook: Logbook, folder: Path) -> bool:
     """Whether the folder's verdict is already on the same last reading, with the same log."""
-    try:
-        old = json.loads((folder / VERDICT).read_bytes())
-        last, events = pd.Timestamp(old["last_reading"]).tz_localize(None), old["events"]
-    except (OSError, ValueError, KeyError, TypeError):
-        return False
-    return last == logbook.record.index[-1] and events == log.as_text(logbook.events)
+    with suppress(*_NO_VERDICT):
+        old = _summary(folder)
+        is_same_reading = _time(old["last_reading"]) == logbook.record.index[-1]
+        return is_same_reading and old["events"] == log.as_text(logbook.events)
+    return False
+
+
+def falls_behind(logbook: Logbook, folder: Path) -> bool:
+    """Whether the last reading is much older now than it was at the folder's verdict.
+
+    So it is when a logger dies early in the month, but not when an archive is worked through.
+    """
+    with suppress(*_NO_VERDICT):
+        old = _summary(folder)
+        advance = logbook.record.index[-1] - _time(old["last_reading"])
+        return pd.Timedelta(0) <= advance < clock.now() - _time(old["issued"]) - OVERDUE
+    return False
+
+
+def withdraw(folder: Path, error: Exception, found: Verdict | None = None) -> None:
+    """Record a failed run in the folder's verdict, if it can be, so that no old "quiet" stands.
+
+    Args:
+        folder: Where the run would have written.
+        error: Why it failed.
+        found: Its verdict, if it got that far.
+    """
+    if isinstance(error, TimeoutError) or not (folder / VERDICT).is_file():
+        return  # another run has the folder, or there is nothing to withdraw
+    with suppress(*_NO_VERDICT), locked(folder):
+        old = _summary(folder)
+        new = withdrawn(found.summary() if found else old, str(error))
+        if not old.get("error"):
+            with suppress(OSError):
+                _copy(folder, [VERDICT])
+        with files.atomic(folder / VERDICT) as temporary:
+            _write_summary(new, temporary)
+
+
+def _summary(folder: Path) -> dict[str, Any]:
+    return dict(json.loads((folder / VERDICT).read_bytes()))
+
+
+def _time(text: str) -> pd.Timestamp:
+    return pd.Timestamp(text).tz_localize(None)
+
+
+def _write_summary(summary: dict[str, Any], path: Path) -> None:
+    path.write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n", encoding="ascii")
 
 
 def write(
@@ -69,8 +115,7 @@ def write(
         for stale in folder.glob(f"{files.STAGING_PREFIX}*"):  # left by a run that was killed
             shutil.rmtree(stale, ignore_errors=True)
         with files.staging(folder) as stage:
-            summary = json.dumps(found.summary(), indent=2, allow_nan=False)
-            (stage / VERDICT).write_text(summary + "\n", encoding="ascii")
+            _write_summary(found.summary(), stage / VERDICT)
             _write_scores(logbook, continued, folder / SCORES, stage / SCORES)
             storage.save(logbook, stage / MODEL, scores_sha256=_sha256(stage / SCORES))
             if report:
@@ -135,15 +180,15 @@ def _keep_earlier_results(
     is_other_model = old.healthy_until != new.healthy_until or (not continued and len(replaced))
     if is_other_model or old.remarks:  # a model remarks on loading only if its format is an old one
         return _copy(folder, present)
-    is_superseded = (
-        old.latest.isin(new.latest).all()
-        and old.events.equals(new.events)
-        and (has_report or REPORT not in present)
-    )
-    if is_superseded and replaced.empty:
+    lost = [name for name in present if name != MODEL]
+    if old.latest.isin(new.latest).all() and old.events.equals(new.events):
+        lost = [REPORT] if REPORT in present and not has_report else []
+    if not lost and replaced.empty:
         return None
-    kept = _copy(folder, [] if is_superseded else [name for name in present if name != MODEL])
+    kept = _copy(folder, lost)
     if len(replaced):
+        if old.tracked:
+            replaced = old.tracked.poles.loc[replaced.index]
         headings = replaced.columns.str.replace(r"^(?=[=+\-@])", "'", regex=True)  # stay text
         _write_table(replaced.set_axis(headings, axis="columns"), old, kept / REPLACED)
     return kept

@@ -1,6 +1,7 @@
 """Reading several files, or a folder of them, as one record."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +37,16 @@ def listed_files(paths: Sequence[Path], skip: Iterable[Path] = ()) -> list[Path]
     return found
 
 
-def read_files(files: Sequence[Path], options: dict[str, Any], *, track: bool) -> pd.DataFrame:
+def read_files(
+    files: Sequence[Path], options: dict[str, Any], *, track: bool, earlier_weather: str = ""
+) -> pd.DataFrame:
     """One record, or table of poles, from all the files. Where they overlap, the later one counts.
+
+    Args:
+        files: The tables.
+        options: As for :func:`shmlib.read_record`.
+        track: Whether they hold untracked poles.
+        earlier_weather: An earlier run's weather file, which is joined where it still can be.
 
     Raises:
         records.NoReadings: None of them has a reading.
@@ -46,7 +55,7 @@ def read_files(files: Sequence[Path], options: dict[str, Any], *, track: bool) -
     parts, empty = [], []
     for file in files:
         try:
-            parts.append(read(file, **options))
+            parts.append(_with_weather(partial(read, file, **options), earlier_weather))
         except records.NoReadings as error:
             empty.append(error)
             continue
@@ -54,6 +63,8 @@ def read_files(files: Sequence[Path], options: dict[str, Any], *, track: bool) -
         options = parts[-1].attrs["options"] | options  # what one file settles holds for the next
     if not parts:
         raise empty[0]
+    if weather := options.get("weather") or earlier_weather:
+        parts[-1].attrs["options"]["weather"] = str(Path(weather).absolute())
     if len(files) == 1:
         return parts[0]
     record = merging.all_merged(parts)
@@ -69,6 +80,18 @@ def read_files(files: Sequence[Path], options: dict[str, Any], *, track: bool) -
         "set_aside": [run for part in parts for run in _bounded(part, record)],
     }
     return record
+
+
+def _with_weather(read: Callable[..., pd.DataFrame], weather: str) -> pd.DataFrame:
+    """A weather file that is gone or has ended must not keep the readings from being judged."""
+    if not weather:
+        return read()
+    try:
+        return read(weather=weather)
+    except (ValueError, OSError) as error:
+        record, cause = read(), str(error).replace(weather, Path(weather).name)
+        record.attrs["notes"].append(f"Did not use the earlier weather file. {cause}.")
+        return record
 
 
 def _news(part: pd.DataFrame, first: pd.DataFrame) -> list[str]:

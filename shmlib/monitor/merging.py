@@ -15,9 +15,11 @@ def merged(known: pd.DataFrame, record: pd.DataFrame) -> pd.DataFrame:
     """Both tables as one. Where both have a value, that of ``record`` is kept.
 
     A value that ``record`` lacks never blanks a known one. Poles, which have many rows for one
-    time, are replaced a time at once.
+    time, are replaced a time at once, but never by none.
     """
     attrs = known.attrs | record.attrs | inherited_origin(known)
+    if "frequency" in record:
+        record = record[record["frequency"].notna() | ~record.index.isin(known.index)]
     overlap = known.index.isin(record.index)
     if overlap.any() and "frequency" not in record:
         record = record.reindex(columns=known.columns.union(record.columns, sort=False))

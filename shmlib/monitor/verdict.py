@@ -113,9 +113,28 @@ class Verdict:
             "name": logbook.name,
             "origin": logbook.record.attrs.get("origin"),
             "events": log.as_text(logbook.events),
-            "issued": clock.now().isoformat(timespec="seconds") + "+00:00",
+            "issued": _issued(),
             "version": __version__,
+            "error": None,
         }
+
+
+def withdrawn(summary: dict[str, Any], error: str) -> dict[str, Any]:
+    """A :meth:`Verdict.summary` after a failed run: an alarm stands, and all else is blind."""
+    summary = summary | {"error": error, "issued": _issued(), "smallest_drop": None}
+    if summary["state"] == "alarm":
+        return summary
+    return summary | {
+        "state": "blind",
+        "since": summary["since" if summary["state"] == "blind" else "last_reading"],
+        "shifts": dict.fromkeys(summary["shifts"]),
+        "headline": "BLIND: the latest run failed, so the monitor cannot tell.",
+        "details": [error, ACTIONS["blind"]],
+    }
+
+
+def _issued() -> str:
+    return clock.now().isoformat(timespec="seconds") + "+00:00"
 
 
 def verdict(logbook: Logbook, *, now: pd.Timestamp | None = None) -> Verdict:
@@ -123,7 +142,7 @@ def verdict(logbook: Logbook, *, now: pd.Timestamp | None = None) -> Verdict:
 
     Args:
         logbook: Its history.
-        now: The present in UTC, for a scheduled run that has brought nothing new. The monitor is
+        now: The present in UTC, for a scheduled run whose readings have stopped. The monitor is
             then blind if the last reading is long past.
     """
     timeline = Timeline(logbook)

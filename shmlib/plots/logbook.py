@@ -1,6 +1,7 @@
 """The figures of a monitoring report. Each takes its width in inches, to suit a page or a phone."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import matplotlib.dates as mdates
 import numpy as np
@@ -153,7 +154,8 @@ def _panels(
     """Panels on one time axis, sized in inches. An automatic layout would take twice as long."""
     above, below = 0.08 + _ROW * legend_rows[0], 0.42 + _ROW * legend_rows[1]
     height = above + sum(heights) + _GAP * (len(heights) - 1) + below
-    figure = Figure(figsize=(width, height), layout="none")
+    figure = Figure(figsize=(width, height))
+    figure.set_layout_engine("none")
     margins = {
         "left": left / width,
         "right": 1 - 0.18 / width,
@@ -278,11 +280,13 @@ def _time_axis(ax: Axes, span: slice, width: float) -> None:
     ax.set_xlim(span.start, span.stop + (span.stop - span.start) / 200)
 
 
-def _legend(figure: Figure, handles: Sequence[Artist], side: str, columns: int = 7) -> None:
+def _legend(
+    figure: Figure, handles: Sequence[Artist], side: Literal["upper", "lower"], columns: int = 7
+) -> None:
     crowded = figure.get_figwidth() <= PHONE and len(handles) > _ROOMY_LEGEND
     figure.legend(
         handles=handles,
-        loc=f"{side} center",
+        loc="upper center" if side == "upper" else "lower center",
         ncols=columns,
         fontsize=8 if crowded else 9,
         handlelength=0.8 if crowded else 1.3,
