@@ -201,6 +201,12 @@ def test_unreadable_dates_in_bulk_make_the_run_blind(monitor, april):
     assert monitor(record, *JOB)[0] == 0
 
 
+def test_a_clock_that_stands_still_makes_the_run_blind(monitor, april):
+    stamps = pd.DatetimeIndex([SOUND.index[0]] * len(SOUND), name="time")
+    status, out, _ = monitor(SOUND.set_axis(stamps), *JOB)
+    assert status == 4 and "dates that cannot be right" in out
+
+
 def test_the_log_is_kept_and_editing_it_gives_what_one_run_would(monitor, run_cli):
     Path("log.csv").write_text(
         "event,start,end,note\nignore,2025-02-01,2025-02-07,scaffold\nacknowledged,2025-05-20,,\n"
@@ -341,6 +347,9 @@ def test_the_weather_file_is_remembered_but_not_needed(monitor, whole):
     Path("station.csv").rename("away.csv")
     status, out, _ = monitor(DAMAGED[MODES], *JOB)
     assert status == 3 and "Did not use the earlier weather file" in out
+    assert monitor(DAMAGED.assign(temperature=9.0), *JOB, "--weather", "station.csv")[0] == 3
+    assert storage.load("out/model.nc").record["temperature"][DAMAGED.index].isna().all()
+    assert monitor(DAMAGED[MODES], *JOB, "--weather", "misspelt.csv")[0] == 1
     Path("away.csv").rename("station.csv")
     monitor(DAMAGED[MODES], *JOB)
     model = storage.load("out/model.nc")

@@ -167,18 +167,17 @@ def _updated(earlier: "Logbook | None", args: argparse.Namespace, out: Path) -> 
     from shmlib.monitor import folder, inputs
     from shmlib.monitor.logbook import Logbook
 
-    options = given = _reading_options(args)
+    remembered = earlier.record.attrs.get("options", {}) if earlier else {}
+    options = remembered | _reading_options(args)
+    if args.weather:
+        is_none = args.weather.lower() == "none"
+        options["weather"] = "" if is_none else str(Path(args.weather).absolute())
+    changed = {name for name in options if options[name] != remembered.get(name)}
+    weather = options.get("weather")
+    earlier_weather = "" if "weather" in changed else options.pop("weather", "")
     if earlier:
-        remembered = earlier.record.attrs.get("options", {})
-        changed = {name for name in given if given[name] != remembered.get(name)}
-        options = remembered | given
         # A column may be lost with its sensor, but one that is newly named must be there.
         options["missing_ok"] = not changed & {"temperature", "humidity", *LIST_OPTIONS}
-    weather = options.pop("weather", "")
-    if (args.weather or "").lower() == "none":
-        weather = ""
-    elif args.weather:
-        options["weather"] = weather
     if earlier and args.track and not earlier.tracked:
         raise ValueError("the model was fitted without --track: fit again with --healthy-until")
     events = None
@@ -198,10 +197,7 @@ def _updated(earlier: "Logbook | None", args: argparse.Namespace, out: Path) -> 
         return earlier.extended(events=events)
     try:
         record = inputs.read_files(
-            files,
-            options,
-            track=earlier.tracked is not None,
-            earlier_weather="" if args.weather else weather,
+            files, options, track=earlier.tracked is not None, earlier_weather=earlier_weather
         )
     except records.NoReadings as error:
         return earlier.extended(events=events).blinded(f"{error}. Check the logger.")

@@ -64,7 +64,7 @@ def read_files(
     if not parts:
         raise empty[0]
     if weather := options.get("weather") or earlier_weather:
-        parts[-1].attrs["options"]["weather"] = str(Path(weather).absolute())
+        parts[-1].attrs["options"]["weather"] = weather
     if len(files) == 1:
         return parts[0]
     record = merging.all_merged(parts)
@@ -91,7 +91,14 @@ def _with_weather(read: Callable[..., pd.DataFrame], weather: str) -> pd.DataFra
     except (ValueError, OSError) as error:
         record, cause = read(), str(error).replace(weather, Path(weather).name)
         record.attrs["notes"].append(f"Did not use the earlier weather file. {cause}.")
-        return record
+    if own := [
+        name for name in ("temperature", "humidity") if name in record and record[name].count()
+    ]:
+        record.attrs["notes"].append(
+            f"Left out this file's own {' and '.join(own)}, which may be from another sensor. "
+            "To use it, give --weather none."
+        )
+    return record.drop(columns=own)
 
 
 def _news(part: pd.DataFrame, first: pd.DataFrame) -> list[str]:

@@ -73,7 +73,7 @@ def unreadable_times(record: pd.DataFrame, until: pd.Timestamp) -> list[Loss]:
         )
         cause = "had no readable time. Correct the dates and run the file again"
         if run["reason"] == "clock":
-            cause = "had dates that are years out. Check the logger's clock"
+            cause = "had dates that cannot be right. Check the logger's clock"
         sentence = f"Did not judge {counted(run['rows'], 'row')} {place}, which {cause}."
         losses.append(Loss(f"after {run['start']}", run["rows"], sentence))
     return losses
