@@ -223,8 +223,8 @@ def test_a_phone_opens_on_prose_and_can_enlarge_a_figure(site, phone):
 @pytest.mark.parametrize(
     ("query", "wanted", "among"),
     [
-        ("GP-LVM", "gplvm_method", 5),
-        ("JDA", "transfer_method", 5),
+        ("GP-LVM", "gplvm_method", 2),
+        ("JDA", "transfer_method", 2),
         ("--fail-on-alarm", "commands", 1),
     ],
 )

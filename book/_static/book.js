@@ -4,7 +4,9 @@ var Scorer = {
   title: 15, partialTitle: 7, term: 5, partialTerm: 2,
   score([, title, anchor, , score]) {
     const query = (new URLSearchParams(location.search).get("q") ?? "").trim().toLowerCase();
-    return !anchor && title.toLowerCase().includes(query) ? score + 20 : score;
+    if (anchor || !title.toLowerCase().includes(query)) return score;
+    const subject = title.toLowerCase().split(/[:,]/)[0].replace(/^the /, "");
+    return score + (subject === query ? 40 : 20);
   },
 };
 

@@ -19,7 +19,7 @@ from shmlib.book.chapters import ChapterFailed
 from shmlib.bundled import ROOT
 
 # Started first, so that no core idles while one of them finishes.
-SLOWEST = ("ensemble", "benchmark")
+SLOWEST = ("ensemble", "other_structures", "benchmark", "baselines", "z24_future")
 # Lists the files of a built site: the only ones that the next build may remove.
 MANIFEST = ".shmlib-site"
 MAX_WORKERS = 6
