@@ -43,6 +43,11 @@ def test_simulated_data_is_labelled_in_the_image_and_the_caption(shown):
     assert "<em>Measured and simulated data.</em>" in shown[0]
 
 
+def test_three_origins_read_as_a_list(shown):
+    page.table(pd.DataFrame(), caption="", origin=["simulated", "projected", "measured"])
+    assert "Measured, projected and simulated data." in shown[0]
+
+
 def test_data_without_an_origin_cannot_be_shown():
     with pytest.raises(ValueError, match="origin"):
         page.begin(pd.DataFrame())

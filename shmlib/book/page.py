@@ -239,7 +239,8 @@ def _origin_of(item: Any) -> str:
 
 def _label(origin: Any) -> str:
     found = {_origin_of(item) for item in _listed(origin)}
-    return f"{' and '.join(word for word in ORIGINS if word in found)} data".capitalize()
+    words = " and ".join(word for word in ORIGINS if word in found)
+    return f"{words.replace(' and ', ', ', max(len(found) - 2, 0))} data".capitalize()
 
 
 def _caption(caption: str, label: str) -> str:
