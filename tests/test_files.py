@@ -1,4 +1,3 @@
-
 import netCDF4
 import numpy as np
 import pytest

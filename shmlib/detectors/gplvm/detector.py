@@ -77,7 +77,7 @@ class DomainAdaptiveGPLVM(Detector):
         start: The first latents: principal components, ``"whitened"`` or as plain ``"scores"``;
             or ``"random"``, from which training does not recover.
         reselect: Whether to select the active set again after each fit, as Lawrence does. The
-            paper does not say. Without it, joint latents give a much closer fit to healthy rows.
+            paper does not say. Without it, the fitted noise comes near the published value.
         rounds: How often to select, optimise and place.
         iterations: The most steps of the optimiser in a round. The paper leaves this open.
         random_state: Seeds the first point of each active set, and a random start.
