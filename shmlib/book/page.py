@@ -239,7 +239,8 @@ def _origin_of(item: Any) -> str:
 
 def _label(origin: Any) -> str:
     found = {_origin_of(item) for item in _listed(origin)}
-    words = " and ".join(word for word in ORIGINS if word in found)
+    *others, last = [word for word in ORIGINS if word in found] or [""]
+    words = f"{', '.join(others)} and {last}" if others else last
     return f"{words.replace(' and ', ', ', max(len(found) - 2, 0))} data".capitalize()
 
 
