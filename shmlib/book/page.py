@@ -239,8 +239,7 @@ def _origin_of(item: Any) -> str:
 
 def _label(origin: Any) -> str:
     found = {_origin_of(item) for item in _listed(origin)}
-    *others, last = [word for word in ORIGINS if word in found] or [""]
-    words = f"{', '.join(others)} and {last}" if others else last
+    words = " and ".join(word for word in ORIGINS if word in found)
     return f"{words.replace(' and ', ', ', max(len(found) - 2, 0))} data".capitalize()
 
 
