@@ -1,5 +1,7 @@
 """Cointegration: the combinations of modes in which the weather's slow trends cancel."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 
@@ -47,7 +49,9 @@ class Cointegration(ResidualChart):
         series = daily if len(daily) >= ROWS_PER_MODE * count else complete
         if np.linalg.matrix_rank(series - series.mean()) < count:
             raise ValueError("some modes repeat each other in the healthy readings; keep one")
-        result = coint_johansen(series.to_numpy(), det_order=0, k_ar_diff=1)
+        # The eigenvalues are real, but newer versions of NumPy return them as complex numbers.
+        with warnings.catch_warnings(action="ignore", category=np.exceptions.ComplexWarning):
+            result = coint_johansen(series.to_numpy(), det_order=0, k_ar_diff=1)
         stationary = result.trace_stat > result.trace_stat_crit_vals[:, AT_95_PERCENT]
         rank = np.clip(stationary.cumprod().sum(), 1, count - 1)
         self.vectors_ = np.real(result.evec[:, :rank])
