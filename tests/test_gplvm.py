@@ -112,10 +112,15 @@ def test_the_same_seed_gives_the_same_result_also_after_pickling():
 
 @pytest.mark.parametrize("unit", [1e-3, 1e3])
 def test_the_threshold_follows_a_change_of_units(unit):
-    def threshold(rows):
-        return typical(lambda seed: small(random_state=seed).fit(rows).threshold_, seeds=7)
+    steady = small(**gplvm.ALTERNATION)  # its fit does not depend on rounding
+    expected = steady.fit(HEALTHY).threshold_ * unit**2
+    assert steady.fit(HEALTHY * unit).threshold_ == pytest.approx(expected, rel=0.25)
 
-    assert threshold(HEALTHY * unit) == pytest.approx(threshold(HEALTHY) * unit**2, rel=0.35)
+    def found(seed):
+        detector = small(random_state=seed).fit(HEALTHY * unit)
+        return detector.predict(NEW * unit * [1, 0.9, 1, 1]).mean()
+
+    assert typical(found) > 0.95
 
 
 def test_no_matrix_of_all_rows_is_formed(monkeypatch):
