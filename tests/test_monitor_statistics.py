@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from shmlib.detectors.clock import HOUR
 from shmlib.detectors.monitor import Settings
 from shmlib.detectors.monitor.chart import limit_for
 from shmlib.detectors.monitor.drops import estimate_drops
 from shmlib.detectors.monitor.regression import Regression
 from shmlib.detectors.monitor.scatter import WINSOR, WINSORISED_VARIANCE
-from shmlib.detectors.monitor.settings import HOUR
 from shmlib.detectors.monitor.windows import RunningSums, clip_spikes, place_windows
 
 

@@ -9,8 +9,8 @@ from tqdm import tqdm
 
 from shmlib import datasets
 from shmlib.bundled import DATA
+from shmlib.detectors.clock import DAY, HOUR
 from shmlib.detectors.monitor import Monitor, Settings
-from shmlib.detectors.monitor.settings import DAY, HOUR
 from shmlib.evaluation.injection import onsets, smallest_drops
 
 SEARCH = DATA / "monitor_constants.csv"

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shmlib.detectors.clock import DAY
 from shmlib.detectors.monitor.chart import Chart, Judgement, Residuals
 from shmlib.detectors.monitor.covariates import new_values
 from shmlib.detectors.monitor.events import Events
 from shmlib.detectors.monitor.model import Model, Readings
-from shmlib.detectors.monitor.settings import DAY, Settings
+from shmlib.detectors.monitor.settings import Settings
 from shmlib.detectors.monitor.windows import Array, Integers, Mask, latest_row
 
 Columns = dict[str, np.ndarray]
@@ -47,8 +48,7 @@ def assess(
         for moment in events.acknowledged[:, 0]:
             _acknowledge(compared, rows, moment, settings, columns)
 
-    used = sorted({source for chart in model.charts for source in chart.regression.sources})
-    given, (low, high) = readings.covariates[:, used], model.ranges[used].T
+    given, (low, high) = readings.covariates[:, model.sources], model.ranges[model.sources].T
     columns["unseen"] |= ((given < low) | (given > high)).any(axis=1)
     columns["alarm"] = columns["alarm_index"] > 1
     columns["watch"] |= columns["alarm"] | columns["acknowledged"]

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shmlib.detectors.clock import DAY
 from shmlib.detectors.monitor.chart import limit_for
 from shmlib.detectors.monitor.drops import estimate_drops
-from shmlib.detectors.monitor.settings import DAY, Settings
+from shmlib.detectors.monitor.settings import Settings
 from shmlib.detectors.monitor.windows import FEWEST_PRESENT, Array, Integers, Mask, RunningSums
 
 INTERVAL = 1.96  # standard deviations on either side of a size

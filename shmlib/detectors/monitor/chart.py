@@ -22,6 +22,7 @@ from shmlib.detectors.monitor.windows import (
     latest_row,
     take_rows,
 )
+from shmlib.detectors.slices import blocks
 
 CHUNK_VALUES = 2**15  # few enough to stay in the processor's cache
 RUN = 5  # successive readings in the run test
@@ -192,7 +193,7 @@ class Chart:
 
     def _damage_index(self, readings: Residuals, settings: Settings) -> Array:
         index = np.empty(len(readings.time))
-        for rows in _chunks(readings):
+        for rows in blocks(len(index), CHUNK_VALUES // readings.values.shape[1]):
             seasonal = self.drift.seasonal_variance(readings.time[rows], settings)
             added = readings.error[rows] ** 2 + self.noise.rounding
             added += seasonal / (1 + settings.unseen_season)
@@ -209,8 +210,9 @@ class Chart:
         variance = np.asfortranarray(np.where(known, step.variance, level.variance))
         variance += self.noise.sd**2
         drop = np.zeros(len(last))
-        for ends in _chunks(readings, first=RUN - 1):
-            rows = slice(ends.start - RUN + 1, ends.stop)
+        for starts in blocks(len(last) - RUN + 1, CHUNK_VALUES // baseline.shape[1]):
+            rows = slice(starts.start, starts.stop + RUN - 1)
+            ends = slice(starts.start + RUN - 1, rows.stop)
             sd = np.sqrt(take_rows(variance, last[rows]) + readings.error[rows] ** 2)
             z = (take_rows(baseline, last[rows]) - readings.values[rows]) / sd
             run = [z[lag : len(z) - RUN + 1 + lag] for lag in range(RUN)]
@@ -247,12 +249,6 @@ def to_percent(difference: Array) -> Array:
     """A difference in 100 ln f as a change in f."""
     percent = difference / 100
     return np.multiply(np.expm1(percent, out=percent), 100, out=percent)
-
-
-def _chunks(readings: Residuals, first: int = 0) -> list[slice]:
-    rows, modes = readings.values.shape
-    size = CHUNK_VALUES // modes
-    return [slice(start, start + size) for start in range(first, rows, size)]
 
 
 def _drops(test: Test) -> Drops:

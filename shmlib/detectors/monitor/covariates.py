@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from shmlib.detectors.monitor.settings import HOUR
+from shmlib.detectors.clock import HOUR
 from shmlib.detectors.monitor.windows import Array, Integers, latest_row
 
 USUAL = (0.05, 0.95)  # the quantiles that bound the usual values

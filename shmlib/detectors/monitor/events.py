@@ -6,9 +6,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from shmlib.detectors.clock import stamps
 from shmlib.detectors.monitor.windows import Integers, Mask
+from shmlib.records.events import EVENTS
 
-KINDS = ("ignore", "healthy", "changed", "acknowledged")
 NEVER = np.iinfo(np.int64).max
 
 
@@ -25,19 +26,21 @@ class Events:
     def of(cls, log: pd.DataFrame | None) -> Self:
         """From a frame with the columns ``event``, ``start`` and, optionally, ``end``."""
         if log is None or log.empty:
-            return cls(*[np.empty((0, 2), dtype=np.int64)] * len(KINDS))
+            return cls(**dict.fromkeys(EVENTS, np.empty((0, 2), dtype=np.int64)))
         if not {"event", "start"} <= set(log) or log["start"].isna().any():
             raise ValueError("each event needs an `event` and a `start`: see records.read_events")
-        if unknown := set(log["event"]) - set(KINDS):
-            raise ValueError(f"an event is one of {', '.join(KINDS)}, not {unknown.pop()!r}")
+        if unknown := set(log["event"]) - set(EVENTS):
+            raise ValueError(f"an event is one of {', '.join(EVENTS)}, not {unknown.pop()!r}")
         start, end = (pd.DatetimeIndex(log.reindex(columns=[c])[c]) for c in ("start", "end"))
         # Without an end, a span of bad data goes on, and any other event is a moment.
-        open_end = np.where(log["event"] == "ignore", NEVER, seconds(start))
-        spans = np.column_stack([seconds(start), np.where(end.isna(), open_end, seconds(end))])
+        ends = np.where(log["event"] == "ignore", NEVER, stamps(start))
+        ends[end.notna()] = stamps(end.dropna())
+        spans = np.column_stack([stamps(start), ends])
         if (spans[:, 1] < spans[:, 0]).any():
             raise ValueError("an event ends before it starts")
         order = np.argsort(spans[:, 0], kind="stable")
-        return cls(*(spans[order][log["event"].to_numpy()[order] == kind] for kind in KINDS))
+        kinds = log["event"].to_numpy()[order]
+        return cls(**{kind: spans[order][kinds == kind] for kind in EVENTS})
 
     def set_aside(self, time: Integers) -> Mask:
         """The readings that are ignored, or taken during works."""
@@ -52,11 +55,6 @@ class Events:
         begun = np.searchsorted(self.healthy[:, 0], time, "right")
         ended = np.searchsorted(np.sort(self.healthy[:, 1]), time, "right")
         return np.cumsum(begun > ended) + ended
-
-
-def seconds(index: pd.DatetimeIndex) -> Integers:
-    """Whole seconds since 1970; in UTC, if the times have a zone."""
-    return index.as_unit("s").asi8
 
 
 def _within(time: Integers, spans: Integers) -> Mask:

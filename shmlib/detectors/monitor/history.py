@@ -5,10 +5,11 @@ from typing import Self
 
 import numpy as np
 
+from shmlib.detectors.clock import HOUR
 from shmlib.detectors.monitor.assessment import usable
 from shmlib.detectors.monitor.events import Events
 from shmlib.detectors.monitor.model import Model, Readings
-from shmlib.detectors.monitor.settings import HOUR, Settings
+from shmlib.detectors.monitor.settings import Settings
 from shmlib.detectors.monitor.windows import FEWEST_BETWEEN, FEWEST_REFERENCE, MOST_IN_DAY, Array
 
 FORGOTTEN = 30  # half-lives, after which a running mean holds a billionth of a value

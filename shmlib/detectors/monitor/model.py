@@ -98,6 +98,11 @@ class Model:
         times = time[[-1]].astype(float), np.median(time[periods == fitted_period])[None]
         return cls(centre, sensors, moments, ranges, *times, (*charts.values(), last))
 
+    @property
+    def sources(self) -> list[int]:
+        """The covariates that some chart uses."""
+        return sorted({source for chart in self.charts for source in chart.regression.sources})
+
     def prepared(self, readings: Readings, events: Events) -> tuple[Array, Array]:
         """Centred log frequencies and standardised covariates, NaN where not to be used."""
         values = np.log(readings.frequencies, order="F")

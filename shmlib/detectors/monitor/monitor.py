@@ -8,11 +8,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from shmlib.detectors.clock import stamps
 from shmlib.detectors.monitor import assessment
 from shmlib.detectors.monitor.changes import find_changes
 from shmlib.detectors.monitor.chart import POWER, limit_for, to_percent
 from shmlib.detectors.monitor.drops import estimate_drops
-from shmlib.detectors.monitor.events import Events, seconds
+from shmlib.detectors.monitor.events import Events
 from shmlib.detectors.monitor.history import History
 from shmlib.detectors.monitor.model import FEWEST_READINGS, FEWEST_VALUES, Model, Readings
 from shmlib.detectors.monitor.settings import INGREDIENTS, Settings
@@ -90,7 +91,7 @@ class Monitor:
             healthy = pd.concat([healthy, calibration])
         log = Events.of(events)
         healthy = healthy.sort_index(kind="stable")
-        usable = healthy[~log.set_aside(seconds(healthy.index))].dropna(how="all", subset=modes)
+        usable = healthy[~log.set_aside(stamps(healthy.index))].dropna(how="all", subset=modes)
         _require_enough(usable[modes])
         readings = _readings(usable, modes, offered)
         varies = np.fmax.reduce(readings.covariates) > np.fmin.reduce(readings.covariates)
@@ -106,8 +107,8 @@ class Monitor:
 
     @property
     def ranges_(self) -> dict[str, tuple[float, float]]:
-        used = {source for chart in self._model.charts for source in chart.regression.sources}
-        return {self._columns[n]: tuple(self._model.ranges[n].tolist()) for n in sorted(used)}
+        model = self._model
+        return {self._columns[n]: tuple(model.ranges[n].tolist()) for n in model.sources}
 
     @property
     def covariates_(self) -> list[str]:
@@ -190,7 +191,7 @@ class Monitor:
             best = (limit_for(len(self.modes_), settings.alarm_limit) + POWER) * error
             widening = np.nan_to_num(assessed["smallest_drop"].to_numpy() / best, posinf=1)
             sd = sd * widening.clip(min=1)[:, None]
-            time, watch = seconds(assessed.index), assessed["watch"].to_numpy()
+            time, watch = stamps(assessed.index), assessed["watch"].to_numpy()
             found = find_changes(time, residuals, watch, sd, settings)
         table = {
             "time": assessed.index[[change.row for change in found]],
@@ -315,7 +316,7 @@ def _checked_modes(record: pd.DataFrame, expected: Sequence[str] = ()) -> list[s
 
 
 def _require_enough(frequencies: pd.DataFrame) -> None:
-    readings, counts = len(np.unique(seconds(frequencies.index))), frequencies.count()
+    readings, counts = len(np.unique(stamps(frequencies.index))), frequencies.count()
     if readings < FEWEST_READINGS:
         raise ValueError(
             f"only {readings} healthy readings: give a longer period, of {FEWEST_READINGS} or more"
@@ -335,4 +336,4 @@ def _readings(record: pd.DataFrame, modes: list[str], covariates: list[str]) -> 
             f"{modes[column]} is {frequencies[row, column]:g} at {record.index[row]}: "
             "a frequency must be positive and finite, or NaN where it is missing"
         )
-    return Readings(seconds(record.index), frequencies, np.where(np.isinf(values), np.nan, values))
+    return Readings(stamps(record.index), frequencies, np.where(np.isinf(values), np.nan, values))

@@ -9,7 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from shmlib.detectors.monitor.settings import DAY, Settings
+from shmlib.detectors.clock import DAY
+from shmlib.detectors.monitor.settings import Settings
 from shmlib.detectors.monitor.terms import CALENDAR, Term, candidate_groups, design_matrix
 from shmlib.detectors.monitor.windows import Array, Integers, medians, robust_sd
 

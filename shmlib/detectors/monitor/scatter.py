@@ -5,9 +5,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from shmlib.detectors.clock import DAY
 from shmlib.detectors.monitor.drops import mean_correlation
 from shmlib.detectors.monitor.regression import LEAST_NOISE
-from shmlib.detectors.monitor.settings import DAY, Settings
+from shmlib.detectors.monitor.settings import Settings
 from shmlib.detectors.monitor.windows import (
     Array,
     Integers,

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-HOUR = 3600  # times and durations are whole seconds throughout this package
-DAY = 24 * HOUR
+from shmlib.detectors.clock import DAY, HOUR
 
 
 @dataclass(frozen=True, kw_only=True)

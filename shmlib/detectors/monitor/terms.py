@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from shmlib.detectors.monitor.settings import DAY, Settings
+from shmlib.detectors.clock import DAY
+from shmlib.detectors.monitor.settings import Settings
 from shmlib.detectors.monitor.windows import Array, Integers
 
 CALENDAR = -1

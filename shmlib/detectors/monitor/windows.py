@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import median_filter
 
-from shmlib.detectors.monitor.settings import DAY, HOUR, Settings
+from shmlib.detectors.clock import DAY, HOUR
+from shmlib.detectors.monitor.settings import Settings
 
 Array = NDArray[np.float64]
 Integers = NDArray[np.int64]
